@@ -11,8 +11,6 @@
 #include <stdexcept>
 #include <string>
 
-#include "launcher/kernel/abi.hpp"
-
 namespace execgate {
 namespace {
 
@@ -21,33 +19,24 @@ void require(long result, const std::string& what) {
 }
 
 scmp_arg_cmp comparison(const ArgumentTest& test) {
-  switch (test.kind) {
-    case ArgumentTest::Kind::masked_equal:
-      return {test.index, SCMP_CMP_MASKED_EQ, test.mask, test.value};
-    case ArgumentTest::Kind::not_equal:
-      return {test.index, SCMP_CMP_NE, test.value, 0};
-    default:
-      return {test.index, SCMP_CMP_GE, test.value, 0};
-  }
+  if (test.kind == ArgumentTest::Kind::not_equal) return {test.index, SCMP_CMP_NE, test.value, 0};
+  return {test.index, SCMP_CMP_MASKED_EQ, test.mask, test.value};
 }
 
-// A call that is newer than the rules could be a way round them, so it fails as on an older kernel. These
-// numbers are the same on every ABI. x32's own calls (512 to 547) and Arm's (from 0xf0000) are old ones.
+// A call that is newer than the rules could be a way round them, so it fails as on an older kernel. So do
+// those of x32, which most kernels leave out. These numbers are the same on every ABI.
 std::vector<sock_filter> refuse_unknown_calls() {
-  constexpr uint32_t first_unknown = 452;
   constexpr std::pair<uint32_t, uint32_t> known[] = {
-      {453, 458},  // map_shadow_stack, futex_wake, futex_wait, futex_requeue, statmount, listmount
-      {462, 462},  // mseal
-      {512, 547},
-      {0xf0000, UINT32_MAX}};
-  const auto to_end = [](size_t ranges_left) { return static_cast<uint8_t>(2 * ranges_left + 1); };
-  std::vector<sock_filter> program{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~uint32_t{x32_call_bit}),
-      BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first_unknown, 0, to_end(std::size(known)))};
+      {0, 451},
+      {453, 458},          // map_shadow_stack, futex_wake, futex_wait, futex_requeue, statmount, listmount
+      {462, 462},          // mseal
+      {0xf0000, 0xfffff},  // Arm's own
+      {UINT32_MAX, UINT32_MAX}};  // one that a tracer skips
+  std::vector<sock_filter> program{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   for (size_t left = std::size(known); const auto& [first, last] : known) {
+    const auto to_end = static_cast<uint8_t>(2 * --left + 1);
     program.push_back(BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first, 0, 1));
-    program.push_back(BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last, 0, to_end(--left)));
+    program.push_back(BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last, 0, to_end));
   }
   program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS));
   return program;
@@ -56,7 +45,7 @@ std::vector<sock_filter> refuse_unknown_calls() {
 }  // namespace
 
 std::vector<uint32_t> abis_of(std::string_view processor) {
-  if (processor == "x86_64") return {SCMP_ARCH_X86_64, SCMP_ARCH_X86, SCMP_ARCH_X32};
+  if (processor == "x86_64") return {SCMP_ARCH_X86_64, SCMP_ARCH_X86};
   if (processor == "aarch64") return {SCMP_ARCH_AARCH64, SCMP_ARCH_ARM};
   throw std::runtime_error("execgate runs on x86_64 and aarch64, not on " + std::string(processor));
 }
@@ -73,8 +62,6 @@ std::vector<sock_filter> compile_filter(const FilterRules& filter, std::string_v
   seccomp_api_set(6);  // what matters is the kernel that runs the filter, not the one that builds it
   const std::unique_ptr<void, void (*)(void*)> context(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
   require(seccomp_attr_set(context.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)), "attribute");
-  // A binary tree halves the time that the kernel takes to load the filter.
-  require(seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "attribute");
   require(seccomp_arch_remove(context.get(), SCMP_ARCH_NATIVE), "architecture");
   for (const uint32_t abi : abis_of(processor)) require(seccomp_arch_add(context.get(), abi), "architecture");
 

@@ -8,7 +8,7 @@
 namespace execgate {
 
 struct ArgumentTest {
-  enum class Kind { masked_equal, not_equal, at_least };
+  enum class Kind { masked_equal, not_equal };
   unsigned index;
   Kind kind;
   uint64_t value;
@@ -27,9 +27,6 @@ constexpr ArgumentTest has_bits(unsigned index, uint64_t bits) {
 }
 constexpr ArgumentTest is_nonzero(unsigned index) {
   return {index, ArgumentTest::Kind::not_equal, 0};
-}
-constexpr ArgumentTest at_least(unsigned index, uint64_t value) {
-  return {index, ArgumentTest::Kind::at_least, value};
 }
 
 // What the filter does with each call, on every ABI that has it; a call with no rule runs. A rule applies

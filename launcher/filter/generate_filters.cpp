@@ -1,6 +1,5 @@
 // A build step: writes the definitions for launcher/kernel/filter_programs.hpp. Compiling the filters ahead
 // saves time at every start, and keeps libseccomp out of the static binary.
-#include <linux/audit.h>
 #include <seccomp.h>
 
 #include <fstream>
@@ -9,7 +8,7 @@
 #include <set>
 
 #include "launcher/filter/compile_filter.hpp"
-#include "launcher/kernel/abi.hpp"
+#include "launcher/filter/shrink_filter.hpp"
 
 namespace execgate {
 namespace {
@@ -20,7 +19,7 @@ void write_programs(std::ostream& out, std::string_view processor, std::set<std:
     const FilterRules filter = rules_for(features);
     for (const auto& rule : filter.rules) names.insert(rule.name);
     out << "    case " << features << ": {\n      static const sock_filter program[] = {";
-    for (const sock_filter& i : compile_filter(filter, processor)) {
+    for (const sock_filter& i : shrink_filter(compile_filter(filter, processor), abis_of(processor))) {
       out << '{' << i.code << ',' << +i.jt << ',' << +i.jf << ',' << i.k << "U},";
     }
     out << "};\n      return program;\n    }\n";
@@ -32,11 +31,9 @@ void write_names(std::ostream& out, std::string_view processor, const std::set<s
   std::map<std::pair<uint32_t, int>, std::string> sorted;
   for (const uint32_t abi : abis_of(processor)) {
     // By number, since by name libseccomp gives a stand-in for the calls that x86 also has behind socketcall.
-    for (int index = 0; index < 600; ++index) {
-      const int number = abi == SCMP_ARCH_X32 ? index | x32_call_bit : index;
+    for (int number = 0; number < 600; ++number) {
       char* name = seccomp_syscall_resolve_num_arch(abi, number);
-      if (name != nullptr && names.contains(name))
-        sorted[{abi == SCMP_ARCH_X32 ? AUDIT_ARCH_X86_64 : abi, number}] = name;
+      if (name != nullptr && names.contains(name)) sorted[{abi, number}] = name;
       std::free(name);
     }
   }

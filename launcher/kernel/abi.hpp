@@ -12,8 +12,6 @@ constexpr unsigned long seccomp_ioctl_notif_set_flags = 0x40082104;
 constexpr unsigned long seccomp_sync_wake_up = 1;
 constexpr int at_execve_check = 0x10000;
 
-constexpr int x32_call_bit = 0x40000000;
-
 // Where and how a thread entered the kernel.
 struct CallSite {
   uint32_t arch = 0;
@@ -23,7 +21,7 @@ struct CallSite {
   // Empty for a call that the filter's rules do not name.
   std::string_view name() const;
   bool has_64_bit_registers() const;
-  size_t pointer_size() const { return has_64_bit_registers() && (number & x32_call_bit) == 0 ? 8 : 4; }
+  size_t pointer_size() const { return has_64_bit_registers() ? 8 : 4; }
 };
 
 }  // namespace execgate

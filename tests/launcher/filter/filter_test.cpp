@@ -9,9 +9,10 @@
 
 #include <array>
 #include <cstring>
+#include <random>
 
 #include "launcher/filter/compile_filter.hpp"
-#include "launcher/kernel/abi.hpp"
+#include "launcher/filter/shrink_filter.hpp"
 
 namespace execgate {
 namespace {
@@ -39,6 +40,9 @@ uint32_t interpret(const std::vector<sock_filter>& program, const seccomp_data& 
       case BPF_JMP | BPF_JGE | BPF_K:
         at += a >= i.k ? i.jt : i.jf;
         break;
+      case BPF_JMP | BPF_JSET | BPF_K:
+        at += (a & i.k) != 0 ? i.jt : i.jf;
+        break;
       case BPF_RET | BPF_K:
         return i.k;
       default:
@@ -55,8 +59,7 @@ struct Abi {
 class Filter : public testing::TestWithParam<Abi> {
  protected:
   static int number_of(std::string_view wanted) {
-    for (int index = 0; index < 600; ++index) {
-      const int number = GetParam().token == SCMP_ARCH_X32 ? index | x32_call_bit : index;
+    for (int number = 0; number < 600; ++number) {
       const std::unique_ptr<char, void (*)(void*)> name(
           seccomp_syscall_resolve_num_arch(GetParam().token, number), std::free);
       if (name && wanted == name.get()) return number;
@@ -65,8 +68,7 @@ class Filter : public testing::TestWithParam<Abi> {
   }
 
   uint32_t verdict(int number, const std::array<uint64_t, 6>& args = {}) const {
-    const uint32_t token = GetParam().token;
-    seccomp_data data{number, token == SCMP_ARCH_X32 ? AUDIT_ARCH_X86_64 : token, 0, {}};
+    seccomp_data data{number, GetParam().token, 0, {}};
     std::copy(args.begin(), args.end(), data.args);
     return interpret(program_, data);
   }
@@ -74,9 +76,14 @@ class Filter : public testing::TestWithParam<Abi> {
     return verdict(number_of(name), args);
   }
 
-  std::vector<sock_filter> program_ = compile_filter(rules_for(0), GetParam().processor);
+  static std::vector<sock_filter> shipped(const FilterRules& filter) {
+    return shrink_filter(compile_filter(filter, GetParam().processor), abis_of(GetParam().processor));
+  }
+
+  std::vector<sock_filter> program_ = shipped(rules_for(0));
 };
 
+constexpr int x32_call_bit = 0x40000000;
 constexpr uint64_t garbage = uint64_t{0xdead} << 32U;
 
 TEST_P(Filter, TrapsExecsAndConnections) {
@@ -99,18 +106,18 @@ TEST_P(Filter, IgnoresWhatTheKernelIgnoresInAnArgument) {
 }
 
 TEST_P(Filter, RefusesCallsNewerThanItsRules) {
-  const int bit = GetParam().token == SCMP_ARCH_X32 ? x32_call_bit : 0;
-  for (const int number : {425, 435, 452, 459, 463, 466, 469, 511, 548, 1000}) {
-    EXPECT_EQ(verdict(number | bit), SECCOMP_RET_ERRNO | ENOSYS) << number;
+  for (const int number :
+       {425, 435, 452, 459, 463, 466, 469, 511, 520, 548, 1000, x32_call_bit, x32_call_bit | 520}) {
+    EXPECT_EQ(verdict(number), SECCOMP_RET_ERRNO | ENOSYS) << number;
   }
-  for (const int number : {451, 453, 458, 462}) EXPECT_EQ(verdict(number | bit), SECCOMP_RET_ALLOW) << number;
+  for (const int number : {451, 453, 458, 462}) EXPECT_EQ(verdict(number), SECCOMP_RET_ALLOW) << number;
 }
 
 // libseccomp can merge the rules of one call wrongly.
 TEST_P(Filter, EveryRuleOfEveryVariantTakesEffect) {
   for (FilterFeatures features = 0; features < filter_feature::combinations; ++features) {
     const FilterRules filter = rules_for(features);
-    program_ = compile_filter(filter, GetParam().processor);
+    program_ = shipped(filter);
     ASSERT_LE(program_.size(), size_t{BPF_MAXINSNS});
     for (const auto& rule : filter.rules) {
       std::array<uint64_t, 6> args{};
@@ -125,10 +132,42 @@ TEST_P(Filter, EveryRuleOfEveryVariantTakesEffect) {
   }
 }
 
+// Arguments for a call: zeroes, the values that its rules look for, near misses, and noise.
+void choose_arguments(seccomp_data& data, const std::vector<ArgumentTest>& tests, std::mt19937_64& random) {
+  for (auto& argument : data.args)
+    argument = std::array{uint64_t{0}, random(), random() << 32U}.at(random() % 3);
+  for (size_t at = random(), left = tests.empty() ? 0 : random() % 4; left > 0; --left) {
+    const ArgumentTest& test = tests[++at % tests.size()];
+    const uint64_t miss = random() % 4 == 0 ? uint64_t{1} << random() % 64 : 0;
+    data.args[test.index] = ((data.args[test.index] & ~test.mask) | test.value) ^ miss;
+  }
+}
+
+TEST_P(Filter, ShrinkingChangesNoVerdict) {
+  std::mt19937_64 random(GetParam().token);
+
+  for (FilterFeatures features = 0; features < filter_feature::combinations; ++features) {
+    const FilterRules filter = rules_for(features);
+    const auto original = compile_filter(filter, GetParam().processor);
+    const auto shrunk = shrink_filter(original, abis_of(GetParam().processor));
+    ASSERT_LT(shrunk.size(), original.size());
+    std::map<int, std::vector<ArgumentTest>> tests{{-1, {}}, {0xf0005, {}}, {INT32_MIN, {}}};
+    for (int number = 0; number < 600; ++number) tests[number];
+    for (const auto& rule : filter.rules)
+      std::ranges::copy(rule.tests, std::back_inserter(tests[number_of(rule.name)]));
+    for (const auto& [number, wanted] : tests) {
+      for (size_t round = 0; round < 3 + 200 * wanted.size(); ++round) {
+        seccomp_data data{number, round == 0 ? AUDIT_ARCH_PPC : GetParam().token, 0, {}};
+        choose_arguments(data, wanted, random);
+        ASSERT_EQ(interpret(shrunk, data), interpret(original, data)) << number << " in variant " << features;
+      }
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Abis, Filter,
                          testing::Values(Abi{"x86_64", SCMP_ARCH_X86_64}, Abi{"x86_64", SCMP_ARCH_X86},
-                                         Abi{"x86_64", SCMP_ARCH_X32}, Abi{"aarch64", SCMP_ARCH_AARCH64},
-                                         Abi{"aarch64", SCMP_ARCH_ARM}));
+                                         Abi{"aarch64", SCMP_ARCH_AARCH64}, Abi{"aarch64", SCMP_ARCH_ARM}));
 
 }  // namespace
 }  // namespace execgate
