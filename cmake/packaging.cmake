@@ -15,7 +15,7 @@ install(DIRECTORY ${manuals}/man1 TYPE MAN)
 install(FILES ${manuals}/execgate.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME execgate)
 install(FILES packaging/policy.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/execgate)
 install(FILES LICENSE THIRD-PARTY-NOTICES.md packaging/LGPL-2.1 TYPE DOC)
-install(FILES README.md SECURITY.md TYPE DOC OPTIONAL)
+install(FILES README.md SECURITY.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 # Debian's zsh has another folder for what is installed under /usr, and the prefix is only known at install time.
 install(CODE "

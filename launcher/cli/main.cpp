@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -22,9 +24,19 @@ void declare_option(CLI::App& app, const Option& option) {
   if (!option.name.starts_with('-')) added->expected(0, -1)->allow_extra_args();
 }
 
-// Options are declared only along the path that `words` takes, which keeps the start quick.
+bool is_needed(const Option& option, std::span<const std::string> words) {
+  const auto mentions = [&](const std::string& word) {
+    return word.starts_with(option.name) || word.starts_with("--help") || word.starts_with("-h");
+  };
+  return !option.name.starts_with('-') || option.count == Option::Count::required ||
+         std::ranges::any_of(words, mentions);
+}
+
+// Only what `words` could use is declared, which keeps the start quick.
 void declare(CLI::App& app, const Subcommand& command, std::span<const std::string> words) {
-  for (const Option& option : command.options) declare_option(app, option);
+  for (const Option& option : command.options) {
+    if (is_needed(option, words)) declare_option(app, option);
+  }
   if (command.takes_command) app.footer("The command follows \"--\", and is passed on byte for byte.");
   const auto chosen = words.empty() ? command.children.end()
                                     : std::ranges::find(command.children, words[0], &Subcommand::name);
@@ -44,7 +56,8 @@ Result<int> dispatch(const CLI::App& app, const Subcommand& command, Arguments a
     return exit_own_failure;
   }
   for (const Option& option : command.options) {
-    for (const std::string& value : app.get_option(option.name)->results()) {
+    const CLI::Option* declared = app.get_option_no_throw(option.name);
+    for (const std::string& value : declared != nullptr ? declared->results() : Words{}) {
       // As from an unset variable. Taken for no option, an empty --user would leave the sandbox root.
       if (value.empty() && option.name.starts_with('-') && option.value != "TEXT")
         return fail("{} is empty: it takes {}", option.name, option.value);
@@ -61,7 +74,7 @@ const Subcommand& chosen_by(const Subcommand& command, std::span<const std::stri
 }
 
 Result<int> run_command_line(Words words) {
-  const Subcommand root = execgate_command();
+  const Subcommand root = execgate_command(words.empty() ? "" : words[0]);
   const Subcommand& chosen = chosen_by(root, words);
   // Split here, since CLI11 rewrites arguments such as [a,b].
   Arguments arguments;
@@ -90,13 +103,9 @@ Result<int> run_command_line(Words words) {
   return dispatch(app, root, std::move(arguments));
 }
 
-}  // namespace
-}  // namespace execgate
-
-int main(int argc, char** argv) {
-  using namespace execgate;
+int exit_status_of(Words words) {
   try {
-    const auto status = run_command_line(Words(argv + std::min(argc, 1), argv + argc));
+    const auto status = run_command_line(std::move(words));
     const bool delivered = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
     if (status && delivered) return *status;
     report(status ? "cannot write to standard output" : status.error().message);
@@ -104,4 +113,21 @@ int main(int argc, char** argv) {
     report(printable(error.what()));
   }
   return exit_own_failure;
+}
+
+// Every start uses this much of the heap, and one call costs less than a page fault for each page.
+void warm_heap() {
+  constexpr size_t size = size_t{120} << 10U;
+  const auto block = std::make_unique_for_overwrite<char[]>(size);
+  ::madvise(block.get() - reinterpret_cast<uintptr_t>(block.get()) % ::getpagesize(), size,
+            MADV_POPULATE_WRITE);
+}
+
+}  // namespace
+}  // namespace execgate
+
+int main(int argc, char** argv) {
+  execgate::warm_heap();
+  // No static object has anything to do at exit but free memory.
+  std::_Exit(execgate::exit_status_of({argv + std::min(argc, 1), argv + argc}));
 }

@@ -6,13 +6,13 @@ std::string_view execgate_version() {
   return EXECGATE_VERSION;
 }
 
-Subcommand execgate_command() {
+Subcommand execgate_command(std::string_view chosen) {
   Subcommand root{.name = "execgate",
                   .summary = "Judges every program, connection and file write of an AI coding agent."};
   for (const auto make :
        {run_command, check_command, watch_command, pending_command, approve_command, reject_command,
         log_command, learn_command, policy_command, secret_command, doctor_command}) {
-    root.children.push_back(make());
+    if (root.children.emplace_back(make()).name == chosen) break;
   }
   return root;
 }

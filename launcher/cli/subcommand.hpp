@@ -41,8 +41,8 @@ struct Subcommand {
 
 std::string_view execgate_version();
 
-// The whole tree, from which help, man pages and completions are made.
-Subcommand execgate_command();
+// The tree from which help, man pages and completions are made. It ends at the subcommand named `chosen`.
+Subcommand execgate_command(std::string_view chosen = "");
 
 Subcommand run_command();
 Subcommand check_command();

@@ -41,8 +41,10 @@ std::string descriptor_entry(int fd) {
 }  // namespace
 
 pid_t Target::process() const {
+  if (leads_process_) return thread_;
   // Signal 0 finds a thread only in its own process, at a fraction of the cost of reading its status.
-  if (!status_ && (::syscall(SYS_tgkill, thread_, thread_, 0) == 0 || errno == EPERM)) return thread_;
+  leads_process_ = !status_ && (::syscall(SYS_tgkill, thread_, thread_, 0) == 0 || errno == EPERM);
+  if (leads_process_) return thread_;
   const auto known = status();
   return known ? (*known)->process : thread_;
 }

@@ -61,6 +61,7 @@ class Target {
   pid_t thread_;
   Divergence divergence_;
   mutable std::optional<ProcessStatus> status_;
+  mutable bool leads_process_ = false;
 };
 
 }  // namespace execgate

@@ -29,12 +29,20 @@ struct ChildMessage {
   msghdr header{nullptr, 0, &data, 1, control, sizeof control, 0};
 };
 
-std::vector<char*> c_strings(const Words& words) {
-  std::vector<char*> pointers;
-  for (const auto& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
+// A list for execve. The strings lie side by side, so that the exec gate has few pages to read.
+class CStrings {
+ public:
+  explicit CStrings(const Words& words) : text_(join(words, {"\0", 1})) {
+    char* next = text_.data();
+    for (const auto& word : words) pointers_.push_back(std::exchange(next, next + word.size() + 1));
+    pointers_.push_back(nullptr);
+  }
+  char** data() { return pointers_.data(); }
+
+ private:
+  std::string text_;
+  std::vector<char*> pointers_;
+};
 
 const char* enter_sandbox(const SpawnPlan& plan, int& listener) noexcept {
   if (const char* failed = plan.confine()) return failed;
@@ -124,8 +132,8 @@ Result<InheritedState> InheritedState::take_over() {
 }
 
 Result<Spawned> spawn(const SpawnPlan& plan) {
-  auto argv = c_strings(plan.command);
-  auto envp = c_strings(plan.environment.entries());
+  CStrings argv(plan.command);
+  CStrings envp(plan.environment.entries());
   const std::string name = printable(plan.command.at(0));
   int ends[2];
   TRY(checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), "socketpair"));
