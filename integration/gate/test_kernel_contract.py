@@ -57,7 +57,8 @@ def wait_until_in(call, thread):
 
 @pytest.mark.parametrize("then", [
     pytest.param("execute('/bin/touch', 'marker')", id="waits for an answer"),
-    pytest.param("subprocess.run(['touch', 'marker'])", id="waits in vfork"),
+    pytest.param("libc.posix_spawn(None, b'/bin/touch', None, None, (ctypes.c_char_p * 3)(b'touch', b'marker'), None)",
+                 id="waits in vfork"),
     pytest.param(f"libc.syscall({NUMBERS['exit']}, 0)", id="exits"),
 ])
 def test_a_thread_whose_exec_failed_does_not_hold_up_its_siblings(box, then):

@@ -2,6 +2,8 @@
 
 #include <sys/ptrace.h>
 
+#include <ranges>
+
 namespace execgate {
 namespace {
 
@@ -33,13 +35,16 @@ Result<bool> has_stack(const Target& process, const ExecImage& image, const Word
     if (word(index) == 0) return false;
   }
 
-  std::string expected;
-  for (const Words* list : {&image.argv, &environment}) {
-    for (const std::string& text : *list) expected.append(text.c_str(), text.size() + 1);
+  const std::array<std::span<const std::string>, 3> lists{image.argv, environment, {&image.kernel_name, 1}};
+  size_t size = 0;
+  for (const std::string& text : std::views::join(lists)) size += text.size() + 1;
+  const auto actual = std::make_unique_for_overwrite<char[]>(size);
+  TRY(process.read(word(1), actual.get(), size));
+  for (const char* next = actual.get(); const std::string& text : std::views::join(lists)) {
+    if (std::memcmp(std::exchange(next, next + text.size() + 1), text.c_str(), text.size() + 1) != 0)
+      return false;
   }
-  expected.append(image.kernel_name.c_str(), image.kernel_name.size() + 1);
-  std::string actual(expected.size(), '\0');
-  return process.read(word(1), actual.data(), actual.size()) && actual == expected;
+  return true;
 }
 
 Result<Words> watched_names_of(const Target& process, std::string_view entry, const ProgramIndex& index) {
@@ -108,6 +113,7 @@ void check_second_open(Tracer& tracer, const Target& process, SecondOpen expecte
     const auto done = watch->after_stop();
     if (!done) return on_swap(done.error());
     if (*done) return tracer.release(stop);
+    if (stop.kind == Tracer::Stop::Kind::group_stop) return Tracer::stay_stopped(stop.thread);
     Tracer::resume_to_system_call(stop.thread, stop.signal);
   };
   // Claimed, or writing a refusal line would end the watch.

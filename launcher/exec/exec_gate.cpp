@@ -1,17 +1,9 @@
 #include "launcher/exec/exec_gate.hpp"
 
+#include "launcher/exec/exec_reader.hpp"
 #include "launcher/kernel/refusal_line.hpp"
 
 namespace execgate {
-namespace {
-
-using namespace std::chrono_literals;
-
-// A failed exec gives its tracer no sign. Interrupting at once could itself fail an exec on a network file
-// system.
-constexpr auto time_for_an_exec = 200ms;
-
-}  // namespace
 
 ExecGate::ExecGate(const GateServices& services, Tracer& tracer, ProcessGate& processes, ExecJudge& judge)
     : services_(services), tracer_(tracer), processes_(processes), judge_(judge) {
@@ -27,30 +19,26 @@ Result<> ExecGate::receive(const CallPtr& call) {
   }
   std::string path = "a program";
   const auto exec = [&]() -> Result<ExecPtr> {
-    path = TRY(target.read_path(call->arg(at ? 1 : 0)));
-    return read_and_judge(*call, TRY(ExecFile::open(target, at ? call->int_arg(0) : AT_FDCWD, path,
-                                                    at ? call->int_arg(4) : 0)));
+    ExecReader reader(*call, at ? 1 : 0);
+    path = TRY(reader.path());
+    const ExecFile file =
+        TRY(ExecFile::open(target, at ? call->int_arg(0) : AT_FDCWD, path, at ? call->int_arg(4) : 0));
+    return std::make_shared<JudgedExec>(
+        TRY(judge_.judge(target, services_.lineages.of(target), file, TRY(reader.arguments()))));
   }();
   if (!exec && is_callers_own(exec.error())) return Failure(exec.error());
+  if (exec && (*exec)->ruling.decision == Decision::allow) return settle(call, *exec), Result<>();
   if (!call->is_waiting()) return {};
   if (!exec) {
     const Action action{ActionKind::command, shell_quoted(path), target.process(),
                         services_.lineages.of(target)};
     call->refuse(services_.arbiter.record(action, error_ruling(exec.error().message)).refusal);
-  } else if ((*exec)->ruling.decision != Decision::allow &&
-             refused_.is_repeated_by(target.thread(), **exec)) {
+  } else if (refused_.is_repeated_by(target.thread(), **exec)) {
     call->fail(EPERM);
   } else {
     settle(call, *exec);
   }
   return {};
-}
-
-Result<ExecGate::ExecPtr> ExecGate::read_and_judge(const Call& call, const ExecFile& file) {
-  const size_t first = call.name() == "execveat" ? 2 : 1;
-  auto arguments = TRY(ExecArguments::read(call, call.arg(first), call.arg(first + 1)));
-  const LineagePtr caller = services_.lineages.of(call.target());
-  return std::make_shared<JudgedExec>(TRY(judge_.judge(call.target(), caller, file, std::move(arguments))));
 }
 
 void ExecGate::settle(const CallPtr& call, const ExecPtr& exec) {
@@ -73,11 +61,12 @@ void ExecGate::settle(const CallPtr& call, const ExecPtr& exec) {
 Result<> ExecGate::start(const CallPtr& call, const ExecPtr& exec) {
   const Target& target = call->target();
   const bool recorded = exec->ruling.decision != Decision::allow;
-  if (recorded && !call->is_waiting()) return {};
+  // The caller may have died since it was read, or a sibling's exec may have taken its id.
+  if (!call->is_waiting()) return {};
   if (const pid_t controller = processes_.pending_controller(exec->action.process))
     return start_traced(call, exec, controller);
-  if (auto attached = tracer_.attach(
-          target, [this, exec](const Tracer::Stop& stop) { on_stop(stop, *exec); }, Tracer::Claim::process);
+  if (auto attached = call->trace([this, exec](const Tracer::Stop& stop) { on_stop(stop, *exec); },
+                                  Tracer::Claim::process);
       !attached) {
     if (!call->is_waiting()) return {};
     const pid_t tracer = TRY(read_process_status(target.thread())).tracer;
@@ -86,7 +75,7 @@ Result<> ExecGate::start(const CallPtr& call, const ExecPtr& exec) {
     refuse(call, exec, services_.arbiter.record(exec->action, error_ruling(cause)));
     return {};
   }
-  tracer_.interrupt_after(target.thread(), time_for_an_exec);
+  tracer_.watch_for_failure(target.thread(), call->site().number);
   const Verdict verdict =
       recorded ? Verdict{.allowed = true} : services_.arbiter.record(exec->action, exec->ruling);
   verdict.allowed ? call->proceed() : refuse(call, exec, verdict);
@@ -96,8 +85,8 @@ Result<> ExecGate::start(const CallPtr& call, const ExecPtr& exec) {
 // Another tracer has the thread, and could change the exec into any other.
 Result<> ExecGate::start_traced(const CallPtr& call, const ExecPtr& exec, pid_t tracer) {
   exec->action.traced = true;
-  const Lineages& lineages = services_.lineages;
-  const bool trusted = !judge_.could_refuse() || lineages.of(Target(tracer))->standing.named;
+  const LineagePtr tracing = services_.lineages.of(Target(tracer));
+  const bool trusted = !judge_.could_refuse() || (tracing->standing.named && tracing->asked_to_trace);
   Verdict verdict{.allowed = true};
   if (!trusted) {
     const auto cause = "a traced program cannot be verified; allow the tracer by name, as in \"gdb *\"";
@@ -113,6 +102,7 @@ Result<> ExecGate::start_traced(const CallPtr& call, const ExecPtr& exec, pid_t 
   const Standing& before = exec->action.lineage->standing;
   exec->lineage.standing.network = before.network;
   exec->lineage.standing.approved_hosts = before.approved_hosts;
+  if (!call->is_waiting()) return {};
   TRY(services_.lineages.assign(call->target(), exec->lineage));
   call->proceed();
   return {};

@@ -15,7 +15,7 @@ class ExecGate {
   using ExecPtr = std::shared_ptr<JudgedExec>;
 
   Result<> receive(const CallPtr& call);
-  Result<ExecPtr> read_and_judge(const Call& call, const ExecFile& file);
+
   void settle(const CallPtr& call, const ExecPtr& exec);
   Result<> start(const CallPtr& call, const ExecPtr& exec);
   Result<> start_traced(const CallPtr& call, const ExecPtr& exec, pid_t tracer);

@@ -20,8 +20,6 @@ struct ExecFile {
 struct ExecArguments {
   Words argv;
   Words environment;
-
-  static Result<ExecArguments> read(const Call& call, uint64_t argv, uint64_t environment);
 };
 
 // What a process must look like just after the exec, if it is the one that was judged.

@@ -29,7 +29,7 @@ Broker::Broker(const GateServices& services, const PathRules& rules)
     : services_(services), rules_(rules), brokering_(rules.brokering()) {
   if (brokering_ == Brokering::none) return;
   for (const Shield& shield : rules.shields) {
-    Fd file = open_without_links(AT_FDCWD, shield.path, O_PATH);
+    Fd file = open_without_links(shield.path);
     const auto status = status_of(file.get());
     if (status && S_ISREG(status->st_mode) && status->st_nlink > 1) {
       shielded_files_[FileId::of(*status)] = {std::move(file), shield.path};

@@ -35,6 +35,16 @@ uint64_t rights_known_to(int abi) {
          (abi >= abi_with_device_control ? right_to_control_devices : 0);
 }
 
+// The path had no links when it was judged; another sandbox may have put one there since.
+Fd open_granted(const std::string& path) {
+  if (Fd file = open_without_links(path); file || errno != ENOSYS) return file;
+  // Inside another run.
+  Fd file(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (!file || path_of(file.get()).value_or("") == path) return file;
+  errno = ELOOP;
+  return {};
+}
+
 }  // namespace
 
 Result<int> Landlock::find_abi() {
@@ -89,8 +99,7 @@ bool Landlock::allow(int file, uint64_t rights) const noexcept {
 
 Result<> Landlock::allow(const std::string& path, uint64_t rights, const OpenedFiles& opened) const {
   const auto known = opened.find(path);
-  // The path had no links when it was judged; another sandbox may have put one there since.
-  const Fd fresh = known == opened.end() ? open_without_links(AT_FDCWD, path, O_PATH) : Fd();
+  const Fd fresh = known == opened.end() ? open_granted(path) : Fd();
   const int file = (known == opened.end() ? fresh : known->second).get();
   if (file < 0 && (errno == ENOENT || errno == EACCES)) return {};
   if (file >= 0 && (allow(file, rights) || (errno == EINVAL && allow(file, rights & file_rights)))) return {};

@@ -1,7 +1,6 @@
 #include "launcher/files/location.hpp"
 
 #include <linux/openat2.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
@@ -43,7 +42,7 @@ void walk(Location& location, std::string_view path) {
 
 Location locate(const std::string& path) {
   if (is_clean(path)) {
-    Fd file = open_without_links(AT_FDCWD, path, O_PATH);
+    Fd file = open_without_links(path);
     if (file || errno == ENOENT) return {path, static_cast<bool>(file), {}, std::move(file)};
   }
   Location location{"/", true};
@@ -67,9 +66,8 @@ std::optional<std::string> read_plain_file(const std::string& path) {
   return text;
 }
 
-Fd open_without_links(int folder, const std::string& path, int flags) {
-  open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC), .mode = 0, .resolve = RESOLVE_NO_SYMLINKS};
-  return Fd(static_cast<int>(::syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
+Fd open_without_links(const std::string& path) {
+  return open_resolving(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
 }
 
 }  // namespace execgate

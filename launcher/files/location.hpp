@@ -28,7 +28,7 @@ std::string path_in(std::string_view folder, std::string_view name);
 // For a small file of settings. Nothing for any other kind of file: the sandbox may have left a FIFO there.
 std::optional<std::string> read_plain_file(const std::string& path);
 
-// Like openat(), but fails with ELOOP at any symbolic link.
-Fd open_without_links(int folder, const std::string& path, int flags);
+// With O_PATH. Fails with ELOOP at any symbolic link.
+Fd open_without_links(const std::string& path);
 
 }  // namespace execgate

@@ -66,7 +66,13 @@ void add_signal_rules(FilterRules& filter) {
   for (const char* name : {"fcntl", "fcntl64"}) {
     filter.trap(name, {int_is(1, F_SETOWN)});
     filter.fail(name, EPERM, {int_is(1, F_SETOWN_EX)});
-    // A terminal signals its foreground group, where the supervisor may be, without any F_SETOWN.
+  }
+}
+
+// A descriptor can signal a process group that holds the supervisor: a terminal does without any F_SETOWN,
+// and some kernels' Landlock lets it through.
+void add_unblockable_signal_rules(FilterRules& filter) {
+  for (const char* name : {"fcntl", "fcntl64"}) {
     for (const uint32_t signal : {SIGKILL, SIGSTOP})
       filter.fail(name, EPERM, {int_is(1, F_SETSIG), int_is(2, signal)});
   }
@@ -75,12 +81,13 @@ void add_signal_rules(FilterRules& filter) {
 }  // namespace
 
 void add_file_rules(FilterRules& filter, FilterFeatures features) {
+  add_unblockable_signal_rules(filter);
   if (filter_feature::traps_signals(features)) add_signal_rules(filter);
   const FileTraps traps = filter_feature::file_traps(features);
   if (traps == FileTraps::none) return;
   add_attribute_rules(filter);
   // Its flags lie in memory, out of the filter's sight. Callers fall back on openat().
-  if (traps >= FileTraps::truncation) filter.fail("openat2", ENOSYS);
+  filter.fail("openat2", ENOSYS);
   if (traps >= FileTraps::changes) add_change_rules(filter);
 
   if (traps == FileTraps::reads) {

@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "launcher/filter/filter_rules.hpp"
+#include "launcher/process/identity_calls.hpp"
 
 namespace execgate {
 namespace {
@@ -20,12 +21,8 @@ void keep_lineage_tags(FilterRules& filter) {
 
 void keep_targets_readable(FilterRules& filter) {
   filter.fail("prctl", 0, {int_is(0, PR_SET_DUMPABLE), masked_is(1, 1, 0)});
-  for (const char* name :
-       {"setuid",      "setgid",     "setreuid",   "setregid",    "setresuid",  "setresgid",  "setfsuid",
-        "setfsgid",    "setgroups",  "setuid32",   "setgid32",    "setreuid32", "setregid32", "setresuid32",
-        "setresgid32", "setfsuid32", "setfsgid32", "setgroups32", "capset",     "chroot"}) {
-    filter.trap(name);
-  }
+  for (const char* name : identity_calls) filter.trap(name);
+  filter.trap("chroot");
   filter.trap("prctl", {int_is(0, PR_CAPBSET_DROP)});
   filter.trap("prctl", {int_is(0, PR_SET_SECUREBITS)});
   // Memory that is filled in on demand would stall the supervisor's read.
@@ -51,8 +48,9 @@ void add_process_rules(FilterRules& filter) {
   keep_targets_readable(filter);
   refuse_namespaces(filter);
 
-  filter.trap("ptrace", {int_is(0, PTRACE_ATTACH)});
-  filter.trap("ptrace", {int_is(0, PTRACE_SEIZE)});
+  filter.trap("clone", {masked_is(0, CLONE_FS | CLONE_THREAD, CLONE_FS)});
+  for (const uint32_t request : {PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE})
+    filter.trap("ptrace", {int_is(0, request)});
   filter.trap("process_vm_writev");
   filter.fail("pidfd_getfd", EPERM);
 

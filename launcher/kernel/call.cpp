@@ -16,6 +16,13 @@ namespace {
 // The kernel's own code for "EINTR, or start again where the handler has SA_RESTART".
 constexpr int restart_if_allowed = 512;
 
+constexpr uint64_t ending_signals =
+    signal_bit(SIGINT) | signal_bit(SIGTERM) | signal_bit(SIGHUP) | signal_bit(SIGQUIT);
+// Without a handler, these do not end a process.
+constexpr uint64_t harmless_signals = signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) |
+                                      signal_bit(SIGWINCH) | signal_bit(SIGSTOP) | signal_bit(SIGTSTP) |
+                                      signal_bit(SIGTTIN) | signal_bit(SIGTTOU);
+
 }  // namespace
 
 Call::Call(Listener& listener, Target target, const Notification& notification)
@@ -26,14 +33,14 @@ Call::~Call() {
 }
 
 bool Call::is_waiting() const {
-  return !answered_ &&
-         ::ioctl(listener_.notifications_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &notification_.id) == 0;
+  return !answered_ && target_.is_waiting();
 }
 
 void Call::answer(int64_t value, int code, uint32_t flags) {
   if (std::exchange(answered_, true)) return;
   seccomp_notif_resp response{.id = notification_.id, .val = value, .error = -code, .flags = flags};
-  ::ioctl(listener_.notifications_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+  if (::ioctl(listener_.notifications_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response) != 0 && traced_)
+    listener_.tracer_.abandon(target_.thread());
   unpark();
 }
 
@@ -47,16 +54,18 @@ void Call::fail(int code) {
   answer(0, code == 0 ? EPERM : code, 0);
 }
 
-void Call::succeed_with_fd(int fd, bool close_on_exec) {
-  if (answered_) return;
+bool Call::succeed_with_fd(int fd, bool close_on_exec) {
+  if (answered_) return false;
   seccomp_notif_addfd request{.id = notification_.id,
                               .flags = SECCOMP_ADDFD_FLAG_SEND,
                               .srcfd = static_cast<uint32_t>(fd),
                               .newfd = 0,
                               .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
-  if (::ioctl(listener_.notifications_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &request) < 0) return fail(errno);
+  if (::ioctl(listener_.notifications_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &request) < 0)
+    return fail(errno), false;
   answered_ = true;
   unpark();
+  return true;
 }
 
 Result<int> Call::add_fd(int fd, bool close_on_exec, int number) {
@@ -66,6 +75,7 @@ Result<int> Call::add_fd(int fd, bool close_on_exec, int number) {
                               .newfd = static_cast<uint32_t>(std::max(number, 0)),
                               .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
   const int added = ::ioctl(listener_.notifications_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+  added_fd_ = true;
   TRY(checked(added, "cannot hand over a descriptor"));
   return added;
 }
@@ -82,6 +92,12 @@ void Call::refuse(std::string_view message, int code) {
   fail_with_line(listener_.tracer_, self, code, std::move(line));
 }
 
+Result<> Call::trace(Tracer::OnStop on_stop, Tracer::Claim claim) {
+  TRY(listener_.tracer_.attach(target_, std::move(on_stop), claim));
+  traced_ = true;
+  return {};
+}
+
 void Call::replace_with(int number, const std::array<uint64_t, 6>& args) {
   unpark();
   Tracer& tracer = listener_.tracer_;
@@ -89,7 +105,7 @@ void Call::replace_with(int number, const std::array<uint64_t, 6>& args) {
     const auto on_stop = [&tracer, site = self->site(), number, args](const Tracer::Stop& stop) {
       redo_as(tracer, stop, site, number, args);
     };
-    if (self->is_waiting() && can_inject(self->site()) && tracer.attach(self->target(), on_stop)) {
+    if (self->is_waiting() && can_inject(self->site()) && self->trace(on_stop)) {
       Tracer::interrupt(self->target().thread());
     }
     self->fail(ENOSYS);
@@ -117,15 +133,20 @@ void Call::unpark() {
 int Call::interruption_code() {
   const auto status = read_process_status(target_.thread());
   if (!status) return 0;
+  // The kernel makes the wait a killable one once this very thread has a signal or must stop, or at add_fd().
+  if (interruption_ == Interruption::any_signal && !added_fd_)
+    return status->state == 'D' ? restart_if_allowed : 0;
   // Another thread would have taken a signal to the process by now, if it were not meant for this one.
   const uint64_t lingering = status->process_signals & std::exchange(signals_seen_, status->process_signals);
   const uint64_t certain = status->thread_signals | (status->threads == 1 ? status->process_signals : 0);
   if (interruption_ == Interruption::any_signal)
     return certain != 0 ? restart_if_allowed : lingering != 0 ? EINTR : 0;
-  const uint64_t ending = signal_bit(SIGINT) | signal_bit(SIGTERM) | signal_bit(SIGHUP) | signal_bit(SIGQUIT);
+  // A fatal signal that dumps core does not end a killable wait by itself.
+  const uint64_t ending =
+      (ending_signals | ~(status->caught_signals | harmless_signals)) & ~status->ignored_signals;
   // A parent in vfork cannot act on its own signals until this call ends.
   const uint64_t parents = read_process_status(status->parent).value_or(ProcessStatus{}).held_up_signals;
-  return ((certain | lingering | parents) & ending) != 0 ? EINTR : 0;
+  return (((certain | lingering) & ending) | (parents & ending_signals)) != 0 ? EINTR : 0;
 }
 
 void Call::check_parked() {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "launcher/kernel/abi.hpp"
-#include "launcher/kernel/event_loop.hpp"
+#include "launcher/kernel/tracer.hpp"
 #include "launcher/kernel/waiting_call.hpp"
 
 namespace execgate {
@@ -38,13 +38,17 @@ class Call final : public WaitingCall, public std::enable_shared_from_this<Call>
   void succeed(int64_t value = 0) override;
   void fail(int code) override;
   // Installs a copy of `fd` in the target and returns its number from the call, in one step.
-  void succeed_with_fd(int fd, bool close_on_exec);
+  // Where the target has no free number, the call fails and this returns false.
+  bool succeed_with_fd(int fd, bool close_on_exec);
   // Installs a copy without answering: at the lowest free number, or at `number`, replacing what is there.
   Result<int> add_fd(int fd, bool close_on_exec, int number = -1);
   void refuse(std::string_view message, int code = EPERM) override;
 
+  // Tracer::attach() to the caller. Should the answer find it gone, the heir to its id is let go unharmed.
+  Result<> trace(Tracer::OnStop on_stop, Tracer::Claim claim = Tracer::Claim::none);
+
   // Has the thread make the call of this number in place of this one, and take its result. The new call
-  // passes the filter like any other. For socketcall, whose arguments the filter cannot see.
+  // passes the filter like any other.
   void replace_with(int number, const std::array<uint64_t, 6>& args);
 
   void park(Interruption interruption, std::function<void()> on_abandoned) override;
@@ -59,6 +63,8 @@ class Call final : public WaitingCall, public std::enable_shared_from_this<Call>
   Target target_;
   Notification notification_;
   bool answered_ = false;
+  bool traced_ = false;
+  bool added_fd_ = false;
   Interruption interruption_ = Interruption::ending_signals;
   std::function<void()> on_abandoned_;
   Subscription next_check_;

@@ -1,8 +1,10 @@
 #include "launcher/kernel/io.hpp"
 
 #include <dirent.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <atomic>
@@ -16,6 +18,11 @@ Result<Fd> open_file(const std::string& path, int flags, mode_t mode, int folder
   const int fd = ::openat(folder, path.c_str(), flags | O_CLOEXEC, mode);
   if (fd < 0) return system_failure(printable(path));
   return Fd(fd);
+}
+
+Fd open_resolving(int folder, const std::string& path, int flags, uint64_t resolve) {
+  open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC), .mode = 0, .resolve = resolve};
+  return Fd(static_cast<int>(::syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
 }
 
 Result<struct stat> status_of(int fd) {

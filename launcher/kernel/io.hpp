@@ -21,6 +21,8 @@ struct FileId {
 
 // Descriptors are always close-on-exec.
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0, int folder = AT_FDCWD);
+// openat2() with RESOLVE_ flags. Empty, with errno set, where it fails.
+Fd open_resolving(int folder, const std::string& path, int flags, uint64_t resolve);
 Result<struct stat> status_of(int fd);
 Result<std::string> read_link(const std::string& path, int folder = AT_FDCWD);
 // "/proc/self/fd/N", a name for the very file that is open.

@@ -59,8 +59,12 @@ void Listener::receive(uint32_t events) {
     notification.args[i] = received.data.args[i] & (site.has_64_bit_registers() ? UINT64_MAX : UINT32_MAX);
   }
   const auto thread = static_cast<pid_t>(received.pid);
-  const Target target(thread, {divergence_.identity, divergence_.root, tracer_.held_memory(thread)});
-  const auto call = std::make_shared<Call>(*this, target, notification);
+  tracer_.end_claim(thread);
+  const auto is_waiting = [this, id = received.id] {
+    return ::ioctl(notifications_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
+  };
+  Target target(thread, {divergence_.identity, divergence_.root, tracer_.held_memory(thread)}, is_waiting);
+  const auto call = std::make_shared<Call>(*this, std::move(target), notification);
   for (const Route& route : routes_[call->name()]) {
     if (!route.applies || route.applies(*call)) return handle(call, route.handler);
   }

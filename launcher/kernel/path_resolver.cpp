@@ -3,7 +3,6 @@
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
 
 #include <charconv>
 
@@ -88,11 +87,6 @@ class PathWalk {
   int links_ = 0;
 };
 
-Result<Fd> open_resolving(int folder, const std::string& path, int flags, uint64_t resolve) {
-  open_how how{.flags = static_cast<uint64_t>(flags | O_PATH | O_CLOEXEC), .mode = 0, .resolve = resolve};
-  return owned(::syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how), "path");
-}
-
 // One call to the kernel where that is sure to give the target's result, and otherwise nothing.
 std::optional<Result<Fd>> resolve_at_once(const Target& target, int folder, const std::string& path,
                                           int flags) {
@@ -100,11 +94,11 @@ std::optional<Result<Fd>> resolve_at_once(const Target& target, int folder, cons
   const auto identity = target.act_as();
   if (!identity) return std::nullopt;
   // /proc/self is a link, so a path without links means the same to everyone.
-  auto file = open_resolving(folder, path, flags, RESOLVE_NO_SYMLINKS);
-  if (!file && file.error().code == ENOSYS) return std::nullopt;  // in gVisor, or inside another run
-  if (file || file.error().code != ELOOP) return file;
-  file = open_resolving(folder, path, flags, RESOLVE_NO_MAGICLINKS);
-  if (file && !is_on_proc(file->get())) return file;
+  if (Fd file = open_resolving(folder, path, flags | O_PATH, RESOLVE_NO_SYMLINKS)) return file;
+  if (errno == ENOSYS) return std::nullopt;  // in gVisor, or inside another run
+  if (errno != ELOOP) return system_failure("path");
+  Fd file = open_resolving(folder, path, flags | O_PATH, RESOLVE_NO_MAGICLINKS);
+  if (file && !is_on_proc(file.get())) return file;
   return std::nullopt;
 }
 

@@ -51,8 +51,13 @@ Result<ProcessStatus> read_process_status(pid_t thread) {
   const uint64_t blocked = one("SigBlk", 16);
   status.thread_signals = one("SigPnd", 16) & ~blocked;
   status.process_signals = one("ShdPnd", 16) & ~blocked;
-  if (text->find("\nState:\tD") != std::string::npos)
-    status.held_up_signals = one("SigPnd", 16) | one("ShdPnd", 16);
+  status.ignored_signals = one("SigIgn", 16);
+  status.caught_signals = one("SigCgt", 16);
+  constexpr std::string_view state_label = "\nState:\t";
+  if (const size_t at = text->find(state_label); at != std::string::npos)
+    status.state = (*text)[at + state_label.size()];
+  if (status.state == 'D')
+    status.held_up_signals = (one("SigPnd", 16) | one("ShdPnd", 16)) & ~status.ignored_signals;
   return status;
 }
 
@@ -60,6 +65,14 @@ bool has_mixed_ids(pid_t thread) {
   const auto status = read_process_status(thread);
   const auto mixed = [](const auto& ids) { return ids[0] != ids[1] || ids[0] != ids[2]; };
   return status && (mixed(status->identity.uids) || mixed(status->identity.gids));
+}
+
+bool may_still_be_in_call(pid_t thread, int call_number) {
+  if (const auto call = read_file(fmt::format("/proc/{}/syscall", thread), 4096))
+    return call->starts_with("running") || call->starts_with(fmt::format("{} ", call_number));
+  // That file is root's once the thread has ended.
+  const auto status = read_process_status(thread);
+  return status ? status->state != 'Z' : status.error().code != ESRCH;
 }
 
 std::vector<pid_t> all_processes() {

@@ -28,18 +28,23 @@ struct ProcessStatus {
   pid_t parent = 0;
   pid_t tracer = 0;
   int threads = 0;
+  char state = 0;  // as ps shows it
   mode_t umask = 0;
   Identity identity;
   // Pending and not blocked.
   uint64_t thread_signals = 0;
   uint64_t process_signals = 0;
-  // Pending, blocked or not, while the thread sleeps as it does in vfork.
+  uint64_t ignored_signals = 0;
+  uint64_t caught_signals = 0;
+  // Pending and not ignored, blocked or not, while the thread sleeps as it does in vfork.
   uint64_t held_up_signals = 0;
 };
 
 Result<ProcessStatus> read_process_status(pid_t thread);
 // As after seteuid. Only CAP_SYS_PTRACE lets such a thread be read or attached to.
 bool has_mixed_ids(pid_t thread);
+// False only where the thread is surely past that call.
+bool may_still_be_in_call(pid_t thread, int call_number);
 std::vector<pid_t> all_processes();
 
 }  // namespace execgate

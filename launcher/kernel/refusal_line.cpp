@@ -58,13 +58,14 @@ void write_for(const Target& target, std::string_view line) {
 
 void fail_with_line(Tracer& tracer, const CallPtr& call, int code, std::string line) {
   tracer.when_free(call->target(), [&tracer, call, code, line = std::move(line)] {
+    const bool can_write = can_inject(call->site()) && call->target().pin_memory();
     if (!call->is_waiting()) return;
     const auto on_stop = [&tracer, code, site = call->site(),
                           script = write_script(call->target(), line)](const Tracer::Stop& stop) {
       ensure_result(stop.thread, site, -code);
       inject(tracer, stop, site, script);
     };
-    if (can_inject(call->site()) && tracer.attach(call->target(), on_stop)) {
+    if (can_write && call->trace(on_stop)) {
       Tracer::interrupt(call->target().thread());
     } else {
       write_for(call->target(), line);

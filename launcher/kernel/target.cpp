@@ -1,16 +1,16 @@
 #include "launcher/kernel/target.hpp"
 
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "launcher/kernel/io.hpp"
 
 namespace execgate {
 namespace {
-
-constexpr size_t smallest_page = 4096;
 
 Failure access_failure(pid_t thread, std::string_view what, int code) {
   if (code != EPERM || !has_mixed_ids(thread))
@@ -21,7 +21,7 @@ Failure access_failure(pid_t thread, std::string_view what, int code) {
 
 Result<> transferred(pid_t thread, ssize_t count, size_t wanted) {
   if (count == static_cast<ssize_t>(wanted)) return {};
-  return access_failure(thread, "memory", count < 0 && errno != EIO ? errno : EFAULT);
+  return access_failure(thread, "memory", count < 0 && errno != EIO && errno != EINVAL ? errno : EFAULT);
 }
 
 // /proc says EACCES where ptrace says EPERM, and has no entry for a closed descriptor or a dead thread.
@@ -63,20 +63,39 @@ Result<> Target::read(uint64_t address, void* into, size_t size) const {
   return transferred(thread_, ::process_vm_readv(thread_, &local, 1, &remote, 1, 0), size);
 }
 
+size_t Target::read_pages(std::span<const uint64_t> addresses, char* into) const {
+  std::vector<iovec> runs;
+  runs.reserve(addresses.size());
+  for (uint64_t end = 0; const uint64_t address : addresses) {
+    if (address != std::exchange(end, address + page_size) || runs.empty())
+      runs.push_back({reinterpret_cast<void*>(address), 0});
+    runs.back().iov_len += page_size;
+  }
+  const auto access = gain_access();
+  const iovec local{into, addresses.size() * page_size};
+  return std::max<ssize_t>(::process_vm_readv(thread_, &local, 1, runs.data(), runs.size(), 0), 0) /
+         page_size;
+}
+
+Result<> Target::pin_memory() const {
+  if (pinned_memory_) return {};
+  auto memory =
+      divergence_.memory ? divergence_.memory : std::make_shared<Fd>(TRY(open_entry("mem", O_WRONLY)));
+  if (!is_waiting()) return system_failure("the caller", ESRCH);
+  pinned_memory_ = std::move(memory);
+  return {};
+}
+
 Result<> Target::write(uint64_t address, const void* from, size_t size) const {
-  if (const auto& memory = divergence_.memory)
-    return transferred(thread_, ::pwrite(memory->get(), from, size, static_cast<off_t>(address)), size);
-  const auto access = TRY(gain_access());
-  const iovec local{const_cast<void*>(from), size};
-  const iovec remote{reinterpret_cast<void*>(address), size};
-  return transferred(thread_, ::process_vm_writev(thread_, &local, 1, &remote, 1, 0), size);
+  TRY(pin_memory());
+  return transferred(thread_, ::pwrite(pinned_memory_->get(), from, size, static_cast<off_t>(address)), size);
 }
 
 Result<std::string> Target::read_path(uint64_t address) const {
   // A page at a time, since the next one may not be mapped.
   std::array<char, PATH_MAX> buffer;
   for (size_t length = 0; length < buffer.size();) {
-    const size_t step = std::min(smallest_page - (address + length) % smallest_page, buffer.size() - length);
+    const size_t step = std::min(page_size - (address + length) % page_size, buffer.size() - length);
     TRY(read(address + length, &buffer[length], step));
     if (std::memchr(&buffer[length], 0, step) != nullptr) return std::string(buffer.data());
     length += step;
@@ -114,6 +133,15 @@ Result<Fd> Target::open_descriptor(int fd) const {
 
 Result<struct stat> Target::stat_descriptor(int fd) const {
   return stat_entry(descriptor_entry(fd));
+}
+
+Result<bool> Target::has_free_descriptors(size_t count) const {
+  const auto access = TRY(gain_access());
+  rlimit limit{};
+  TRY(checked(::prlimit(thread_, RLIMIT_NOFILE, nullptr, &limit), "prlimit"));
+  const auto is_below_limit = [&](const std::string& number) { return std::stoul(number) < limit.rlim_cur; };
+  return std::ranges::count_if(TRY(list_folder(entry_path(thread_, "fd"))), is_below_limit) + count <=
+         limit.rlim_cur;
 }
 
 Result<ActingAs> Target::act_as() const {

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -25,17 +26,26 @@ struct Divergence {
 // Thread ids are reused: check Call::is_waiting() after reading and before acting on what was read.
 class Target {
  public:
-  explicit Target(pid_t thread, Divergence divergence = {})
-      : thread_(thread), divergence_(std::move(divergence)) {}
+  // `is_waiting` tells whether the thread is still in the call that it was found in.
+  explicit Target(pid_t thread, Divergence divergence = {}, std::function<bool()> is_waiting = nullptr)
+      : thread_(thread), divergence_(std::move(divergence)), is_waiting_(std::move(is_waiting)) {}
+
+  static constexpr size_t page_size = 4096;  // the smallest
 
   pid_t thread() const { return thread_; }
   pid_t process() const;
+  bool is_waiting() const { return is_waiting_ && is_waiting_(); }
   const Divergence& divergence() const { return divergence_; }
   // Read once for each Target.
   Result<const ProcessStatus*> status() const;
 
   Result<> read(uint64_t address, void* into, size_t size) const;
+  // Reads the pages at these ascending addresses in one call. Returns how many were read before any failure.
+  size_t read_pages(std::span<const uint64_t> addresses, char* into) const;
+  // Only while the thread waits, or after pin_memory().
   Result<> write(uint64_t address, const void* from, size_t size) const;
+  // Ties later writes to the memory that the waiting thread has now, whoever has its id by then.
+  Result<> pin_memory() const;
   template <typename T>
   Result<T> read(uint64_t address) const {
     T value{};
@@ -51,6 +61,7 @@ class Target {
   // The file behind one of the thread's descriptors, or its folder for AT_FDCWD, opened with O_PATH.
   Result<Fd> open_descriptor(int fd) const;
   Result<struct stat> stat_descriptor(int fd) const;
+  Result<bool> has_free_descriptors(size_t count) const;
 
   // For doing a call in the thread's stead, with no more rights than it has.
   Result<ActingAs> act_as() const;
@@ -60,6 +71,8 @@ class Target {
  private:
   pid_t thread_;
   Divergence divergence_;
+  std::function<bool()> is_waiting_;
+  mutable std::shared_ptr<const Fd> pinned_memory_;
   mutable std::optional<ProcessStatus> status_;
   mutable bool leads_process_ = false;
 };

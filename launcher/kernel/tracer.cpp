@@ -85,6 +85,28 @@ void Tracer::interrupt_after(pid_t thread, EventLoop::Clock::duration delay) {
   tracees_.at(thread).timer = loop_.after(delay, [thread] { interrupt(thread); });
 }
 
+void Tracer::watch_for_failure(pid_t thread, int call_number) {
+  // Interrupting at once could itself fail an exec on a network file system.
+  constexpr std::chrono::milliseconds time_for_an_exec(200);
+  tracees_.at(thread).timer = loop_.after(time_for_an_exec, [this, thread, call_number] {
+    // In another call, an interruption could show as EINTR. The thread stays attached until its next signal.
+    if (!may_still_be_in_call(thread, call_number)) return end_claim(thread);
+    interrupt(thread);
+    watch_for_failure(thread, call_number);
+  });
+}
+
+void Tracer::end_claim(pid_t thread) {
+  const auto found = tracees_.find(thread);
+  if (found == tracees_.end() || found->second.claim != Claim::process) return;
+  redirect(thread, found->second.on_stop);
+  run_waiting();
+}
+
+void Tracer::stay_stopped(pid_t thread) {
+  ::ptrace(PTRACE_LISTEN, thread, 0, 0);
+}
+
 void Tracer::resume_to_system_call(pid_t thread, int signal) {
   ::ptrace(PTRACE_SYSCALL, thread, 0, long{signal});
 }
@@ -104,6 +126,12 @@ void Tracer::release(const Stop& stop) {
   } else if (::ptrace(PTRACE_DETACH, stop.thread, 0, long{stop.signal}) == 0) {
     tracees_.erase(stop.thread);
   }
+}
+
+void Tracer::abandon(pid_t thread) {
+  if (!tracees_.contains(thread)) return;
+  redirect(thread, [this](const Stop& stop) { release(stop); });
+  interrupt(thread);
 }
 
 void Tracer::hold(pid_t thread, std::shared_ptr<const Fd> memory) {

@@ -36,10 +36,18 @@ class Tracer {
   static bool is_stopped(pid_t thread);
   static void interrupt(pid_t thread);
   void interrupt_after(pid_t thread, EventLoop::Clock::duration delay);
+  // A failed exec gives its tracer no sign, so this looks now and then whether the thread is past the call.
+  void watch_for_failure(pid_t thread, int call_number);
+  // For a thread that is known to be past the call that claimed its process.
+  void end_claim(pid_t thread);
   static void resume_to_system_call(pid_t thread, int signal = 0);
+  // Keeps a thread in the stop of its process. SIGCONT is then reported as another stop.
+  static void stay_stopped(pid_t thread);
   void kill(pid_t thread);
   // Lets a stopped thread go, with the signal that it was about to get.
   void release(const Stop& stop);
+  // Lets a running thread go at its next stop, whatever that is.
+  void abandon(pid_t thread);
   // While its `memory` is held, a thread stays attached when released: it could not be attached to again.
   void hold(pid_t thread, std::shared_ptr<const Fd> memory);
   std::shared_ptr<const Fd> held_memory(pid_t thread) const;

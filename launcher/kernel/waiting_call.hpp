@@ -22,7 +22,7 @@ class WaitingCall {
   virtual void refuse(std::string_view message, int code = EPERM) = 0;
 
   enum class Interruption {
-    ending_signals,  // INT, TERM, HUP and QUIT, so that Ctrl-C ends a wait for a person
+    ending_signals,  // INT, TERM, HUP, QUIT and fatal ones, so that Ctrl-C ends a wait for a person
     any_signal,      // as a blocking call of the kernel's
   };
   // For a call that stays unanswered past its handler. `on_abandoned` runs if the thread dies, or a signal

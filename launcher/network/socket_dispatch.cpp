@@ -18,6 +18,8 @@ Result<> create_pair(const SocketCall& call) {
   const int flags = call.int_arg(1) & socket_flags;
   const int type = call.int_arg(1) & ~socket_flags;
   if (call.int_arg(0) != AF_UNIX) return call.finish(EOPNOTSUPP);
+  // The first end could not be taken back.
+  if (!call.target().has_free_descriptors(2).value_or(true)) return call.finish(EMFILE);
   const auto [first, second] = TRY([&]() -> Result<std::pair<Fd, Fd>> {
     const auto acting = TRY(call.target().act_as());
     return open_socket_pair((type == SOCK_DGRAM || type == SOCK_RAW ? SOCK_SEQPACKET : type) | flags);

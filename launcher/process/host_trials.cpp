@@ -52,12 +52,7 @@ Result<std::string> try_tracing() {
 }
 
 Result<std::string> try_lineage_tags() {
-  rlimit limit{};
-  TRY(checked(::getrlimit(RLIMIT_LOCKS, &limit), "getrlimit"));
-  if (limit.rlim_max != RLIM_INFINITY && !Lineages::is_in_any_run(::getpid())) {
-    return fail(
-        "the hard limit on file locks must be unlimited (ulimit -Hx): execgate marks processes with it");
-  }
+  TRY(Lineages::check_limit());
   return "grants follow forks and orphans";
 }
 

@@ -47,14 +47,20 @@ bool set_tag(pid_t thread, uint64_t tag) {
 
 }  // namespace
 
+Result<> Lineages::check_limit() {
+  if (const uint64_t limit = tag_of(::getpid()); limit == RLIM_INFINITY || is_tag(limit)) return {};
+  return fail(
+      "the hard limit on file locks must be unlimited (ulimit -Hx): execgate marks processes with it");
+}
+
 Result<uint64_t> Lineages::tag_supervisor() {
   uint64_t random = 0;
   TRY(checked(::getrandom(&random, sizeof random, 0), "getrandom"));
   const uint64_t own_tag = tag_mark | (random >> 2U) | counter_mask;
   // Inside another run this changes nothing, and loading the filter then fails with the better message.
   if (!is_in_any_run(::getpid()) && !set_tag(0, own_tag)) {
-    return fail(
-        "the hard limit on file locks must be unlimited (ulimit -Hx): execgate marks processes with it");
+    TRY(check_limit());
+    return system_failure("cannot set the limit on file locks");
   }
   return own_tag;
 }

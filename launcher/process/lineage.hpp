@@ -14,6 +14,8 @@ struct Lineage {
   Words chain{};  // names of the programs that led here, this one last; long chains lose their middle
   pid_t process = 0;
   pid_t parent = 0;  // the process of the command that started this one
+  // A program can also come by a tracee unasked: from before its exec, or by a child's PTRACE_TRACEME.
+  mutable bool asked_to_trace = false;
 };
 
 using LineagePtr = std::shared_ptr<const Lineage>;
@@ -40,6 +42,8 @@ class Lineages {
   // Whether it is, or is inside, any execgate run.
   static bool is_in_any_run(pid_t thread);
   static bool share_a_sandbox(pid_t one, pid_t other);
+  // Whether this process could be a supervisor.
+  static Result<> check_limit();
 
  protected:
   explicit Lineages(uint64_t own_tag) : own_tag_(own_tag), last_tag_(own_tag) {}

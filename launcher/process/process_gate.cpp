@@ -1,12 +1,14 @@
 #include "launcher/process/process_gate.hpp"
 
 #include <linux/capability.h>
+#include <sched.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 
 #include "launcher/kernel/capabilities.hpp"
 #include "launcher/kernel/injection.hpp"
-#include "launcher/kernel/io.hpp"
+#include "launcher/process/identity_calls.hpp"
 
 namespace execgate {
 namespace {
@@ -23,10 +25,11 @@ bool keeps_own_ids(const Call& call) {
   return true;
 }
 
-bool may_still_be_in_call(pid_t thread, int call_number) {
-  const auto state = read_file(fmt::format("/proc/{}/syscall", thread), 4096);
-  if (!state) return state.error().code != ENOENT && state.error().code != ESRCH;
-  return state->starts_with("running") || state->starts_with(fmt::format("{} ", call_number));
+// An exec does not undo CLONE_FS, so another process could change an approved command's folder.
+Result<> clone_without_shared_folder(const CallPtr& call) {
+  call->replace_with(call->site().number, {call->arg(0) & ~uint64_t{CLONE_FS}, call->arg(1), call->arg(2),
+                                           call->arg(3), call->arg(4)});
+  return {};
 }
 
 }  // namespace
@@ -34,24 +37,41 @@ bool may_still_be_in_call(pid_t thread, int call_number) {
 ProcessGate::ProcessGate(const GateServices& services, Tracer& tracer)
     : services_(services), tracer_(tracer), own_capabilities_(CapabilitySets::current().permitted) {
   Listener& listener = services.listener;
-  listener.on({"ptrace"}, [this](const CallPtr& call) { return take_control(call, call->int_arg(1)); });
+  listener.on({"ptrace"}, [this](const CallPtr& call) {
+    services_.lineages.of(call->target())->asked_to_trace = true;
+    return call->int_arg(0) == PTRACE_TRACEME ? offer_control(call) : take_control(call, call->int_arg(1));
+  });
   listener.on({"process_vm_writev"},
               [this](const CallPtr& call) { return take_control(call, call->int_arg(0)); });
   listener.on({"prlimit64"}, [this](const CallPtr& call) { return set_limit(call); });
-  listener.on(
-      {"setuid",      "setgid",     "setreuid",   "setregid",    "setresuid",  "setresgid",  "setfsuid",
-       "setfsgid",    "setgroups",  "setuid32",   "setgid32",    "setreuid32", "setregid32", "setresuid32",
-       "setresgid32", "setfsuid32", "setfsgid32", "setgroups32", "capset",     "prctl"},
-      [this](const CallPtr& call) { return change_identity(call); });
+  const auto change = [this](const CallPtr& call) { return change_identity(call); };
+  for (const char* name : identity_calls) listener.on({name}, change);
+  listener.on({"prctl"}, change);
   listener.on({"chroot"}, [this](const CallPtr& call) -> Result<> {
     services_.listener.divergence().root |= own_capabilities_ != 0;
     call->proceed();
     return {};
   });
-  listener.on({"clone", "unshare"}, [](const CallPtr&) -> Result<> {
+  listener.on({"clone", "unshare"}, [](const CallPtr& call) -> Result<> {
+    if ((call->arg(0) & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET)) == 0)
+      return clone_without_shared_folder(call);
     return fail(
         "namespaces cannot be made here, so a second sandbox such as bubblewrap cannot nest: turn it off");
   });
+}
+
+bool ProcessGate::may_control(const Target& controller, const Target& victim) const {
+  const LineagePtr ours = services_.lineages.of(controller);
+  const LineagePtr theirs = services_.lineages.of(victim);
+  return ours == theirs || includes(ours->standing, theirs->standing);
+}
+
+Result<> ProcessGate::offer_control(const CallPtr& call) {
+  const pid_t parent = TRY(call->target().status())->parent;
+  if (services_.lineages.is_inside(parent) && !may_control(Target(parent), call->target()))
+    return fail("the caller has a grant that its parent lacks");
+  call->proceed();
+  return {};
 }
 
 Result<> ProcessGate::take_control(const CallPtr& call, pid_t other) {
@@ -59,11 +79,8 @@ Result<> ProcessGate::take_control(const CallPtr& call, pid_t other) {
   const Target victim(other);
   if (other <= 0 || !victim.status()) return system_failure("process", ESRCH);
   if (!lineages.is_inside(other)) return fail("process {} is outside the sandbox", other);
-  const LineagePtr ours = lineages.of(call->target());
-  const LineagePtr theirs = lineages.of(victim);
-  if (ours != theirs && !includes(ours->standing, theirs->standing)) {
+  if (!may_control(call->target(), victim))
     return fail("process {} has a grant that the caller lacks", other);
-  }
   if (pending_.size() > 1000) {
     std::erase_if(pending_, [](const auto& entry) {
       return !may_still_be_in_call(entry.first, entry.second.call_number);
@@ -89,6 +106,9 @@ Result<> ProcessGate::set_limit(const CallPtr& call) {
   if (other != 0 && !services_.lineages.is_inside(other)) {
     call->fail(Target(other).status() ? EPERM : ESRCH);
   } else if (call->int_arg(1) == RLIMIT_LOCKS) {
+    rlimit old{};
+    ::prlimit(other != 0 ? other : call->target().thread(), RLIMIT_LOCKS, nullptr, &old);
+    if (call->arg(3) != 0) TRY(call->target().write(call->arg(3), &old, sizeof old));
     call->succeed();  // programs that reset every limit carry on, and the tag stays
   } else {
     call->proceed();
@@ -125,7 +145,7 @@ void ProcessGate::stay_readable(const CallPtr& call) {
         Tracer::Claim::process);
   };
   // Where this fails the process becomes unreadable, and its later calls are denied.
-  if (call->is_waiting() && tracer_.attach(call->target(), on_stop, Tracer::Claim::process))
+  if (call->is_waiting() && call->trace(on_stop, Tracer::Claim::process))
     Tracer::interrupt(call->target().thread());
   call->proceed();
 }

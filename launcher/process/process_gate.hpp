@@ -15,6 +15,8 @@ class ProcessGate {
   pid_t pending_controller(pid_t process);
 
  private:
+  bool may_control(const Target& controller, const Target& victim) const;
+  Result<> offer_control(const CallPtr& call);
   Result<> take_control(const CallPtr& call, pid_t other);
   Result<> set_limit(const CallPtr& call);
   Result<> change_identity(const CallPtr& call);
