@@ -8,7 +8,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE _GLIBCXX_ASSERTIONS)
 # GCC 12 reports overlapping copies in std::string that are not there, and takes a unity file's parts for headers.
 add_compile_options(-Wall -Wextra $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict$<SEMICOLON>-Wno-subobject-linkage>
-                    -fstack-protector-strong -ffunction-sections -fdata-sections)
+                    -fstack-protector-strong -fno-semantic-interposition -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)
 
 if(EXECGATE_WERROR)

@@ -93,6 +93,7 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
+  pieces.reserve(8);
   while (!text.empty()) {
     const size_t length = std::min(text.find(separator), text.size());
     if (length > 0) pieces.push_back(text.substr(0, length));

@@ -31,7 +31,7 @@ Failure entry_failure(pid_t thread, std::string_view entry, int code) {
 }
 
 std::string entry_path(pid_t thread, std::string_view entry) {
-  return fmt::format("/proc/{}/{}", thread, entry);
+  return ("/proc/" + std::to_string(thread) + "/").append(entry);
 }
 
 std::string descriptor_entry(int fd) {
