@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_map>
 
 #include "engine/learn/replay.hpp"
 #include "engine/learn/target_line.hpp"
@@ -32,6 +33,17 @@ std::optional<Program> program_today(const std::string& path) {
       .path = path, .real_path = *real, .genuine = true, .shebang = ExecutableFormat::of(header).shebang};
 }
 
+// A log names few programs many times.
+Replay::Inspect remembering_programs() {
+  return
+      [known = std::unordered_map<std::string, std::optional<Program>>()](const std::string& path) mutable {
+        constexpr size_t most_known = 4096;
+        if (const auto found = known.find(path); found != known.end()) return found->second;
+        if (known.size() == most_known) known.clear();
+        return known[path] = program_today(path);
+      };
+}
+
 // The policy's part in a record: a question is an ask, whatever its answer.
 Decision recorded_decision(const AuditRecord& record) {
   return record.asked || record.by == Basis::approver || record.by == Basis::timeout ? Decision::ask
@@ -41,7 +53,9 @@ Decision recorded_decision(const AuditRecord& record) {
 class PolicyTrial {
  public:
   PolicyTrial(const FileRequest& request, const CommandContext& context, HostJudge hosts)
-      : request_(request), replay_(request.loaded.policy, context, program_today), hosts_(std::move(hosts)) {}
+      : request_(request),
+        replay_(request.loaded.policy, context, remembering_programs()),
+        hosts_(std::move(hosts)) {}
 
   void add(const AuditRecord& record) {
     ++decisions_;
@@ -123,25 +137,43 @@ class PolicyTrial {
   size_t unreached_ = 0;
 };
 
+// The policy as the recorded run would have loaded it.
+struct RecordedRun {
+  Arguments arguments;
+  Places places;
+  LoadedPolicy loaded{};
+  FileRequest request{arguments, loaded, places};
+  std::optional<PolicyTrial> trial{};
+
+  Result<> begin(const AuditRecord& root) {
+    if (::access(root.cwd.c_str(), F_OK) == 0) arguments.given.try_emplace("--workspace", Words{root.cwd});
+    loaded = TRY(load_policy(arguments, root.argv, places));
+    for (const std::string& warning : loaded.warnings) report(warning);
+    Words no_command;
+    Environment environment = own_environment();
+    trial.emplace(request, TRY(set_up_agent(loaded, places, no_command, environment)),
+                  TRY(HostJudge::create(loaded.policy)));
+    return {};
+  }
+};
+
 Result<int> run_policy_test(const Arguments& given) {
-  std::vector<AuditRecord> records;
-  TRY(read_audit_log(given.one("LOG"),
-                     [&](const AuditRecord& record, std::string_view) { records.push_back(record); }));
-  const auto root = std::ranges::find(records, ActionKind::command, &AuditRecord::kind);
-  Arguments arguments = given;
-  if (root != records.end() && ::access(root->cwd.c_str(), F_OK) == 0)
-    arguments.given.try_emplace("--workspace", Words{root->cwd});
-  const Places places = TRY(Places::find());
-  const LoadedPolicy loaded =
-      TRY(load_policy(arguments, root == records.end() ? Words{} : root->argv, places));
-  for (const std::string& warning : loaded.warnings) report(warning);
-  Words no_command;
-  Environment environment = own_environment();
-  const CommandContext context = TRY(set_up_agent(loaded, places, no_command, environment));
-  const FileRequest request{arguments, loaded, places};
-  PolicyTrial trial(request, context, TRY(HostJudge::create(loaded.policy)));
-  for (const AuditRecord& record : records) trial.add(record);
-  return trial.show(arguments.has("--json"));
+  RecordedRun run{given, TRY(Places::find())};
+  std::optional<Result<>> begun;
+  // A log that has reached its cap may begin with other records than a command.
+  std::vector<AuditRecord> early;
+  const auto begin = [&](const AuditRecord& root) {
+    if (!begun.emplace(run.begin(root))) return;
+    for (const AuditRecord& record : std::exchange(early, {})) run.trial->add(record);
+  };
+  TRY(read_audit_log(given.one("LOG"), [&](const AuditRecord& record, std::string_view) {
+    if (!begun && record.kind == ActionKind::command) begin(record);
+    if (!begun) early.push_back(record);
+    if (run.trial) run.trial->add(record);
+  }));
+  if (!begun) begin({});
+  TRY(*begun);
+  return run.trial->show(given.has("--json"));
 }
 
 }  // namespace
