@@ -16,8 +16,10 @@ struct Recipients {
 
 // Of a process group, or of every process for the group 0.
 Recipients members_of(pid_t group, const Lineages& lineages) {
-  Recipients recipients;
-  for (const pid_t process : all_processes()) {
+  const std::vector<pid_t> processes = all_processes();
+  // Where /proc could not be listed, anybody might be a member.
+  Recipients recipients{{}, processes.empty()};
+  for (const pid_t process : processes) {
     if (group != 0 && ::getpgid(process) != group) continue;
     if (lineages.is_inside(process)) {
       recipients.inside.push_back(process);

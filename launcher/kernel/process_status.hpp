@@ -45,6 +45,7 @@ Result<ProcessStatus> read_process_status(pid_t thread);
 bool has_mixed_ids(pid_t thread);
 // False only where the thread is surely past that call.
 bool may_still_be_in_call(pid_t thread, int call_number);
+// Empty where /proc cannot be listed.
 std::vector<pid_t> all_processes();
 
 }  // namespace execgate
