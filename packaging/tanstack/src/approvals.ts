@@ -3,7 +3,8 @@ import type { SandboxHandle } from '@tanstack/ai-sandbox'
 import type { ApprovalAnswer, ApprovalHandler, ApprovalRequestedEvent } from './options.js'
 import { line, runUnguarded } from './shell.js'
 
-const POLL_MILLISECONDS = 400
+const FIRST_POLL_MILLISECONDS = 50
+const LONGEST_POLL_MILLISECONDS = 400
 
 interface OpenQuestion {
   closed: AbortController
@@ -17,6 +18,7 @@ interface OpenQuestion {
 export class ApprovalRelay {
   private readonly open = new Map<string, OpenQuestion>()
   private readonly ended = new AbortController()
+  private pause = new AbortController()
 
   constructor(
     private readonly handle: SandboxHandle,
@@ -29,13 +31,19 @@ export class ApprovalRelay {
 
   stop(): void {
     this.ended.abort()
+    this.pause.abort()
     this.keepOnly([])
   }
 
   private async serve(): Promise<void> {
-    while (!this.ended.signal.aborted) {
+    let delay = FIRST_POLL_MILLISECONDS
+    for (;;) {
+      await sleep(delay, undefined, { signal: this.pause.signal }).catch(() => undefined)
+      if (this.ended.signal.aborted) return
+      // One question is often followed by the next.
+      delay = this.pause.signal.aborted ? FIRST_POLL_MILLISECONDS : Math.min(2 * delay, LONGEST_POLL_MILLISECONDS)
+      this.pause = new AbortController()
       try {
-        await sleep(POLL_MILLISECONDS, undefined, { signal: this.ended.signal })
         await this.sendAnswers()
         await this.fetchQuestions()
       } catch {
@@ -94,5 +102,6 @@ export class ApprovalRelay {
     } catch {
       question.answer = { approved: false, reason: 'the approver failed' }
     }
+    this.pause.abort()
   }
 }
