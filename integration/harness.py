@@ -112,8 +112,8 @@ class Approver:
 class Sandbox:
     """One test's scratch folders: `ws` (the current folder), `home`, `outside`, and `bin`, which is on PATH."""
 
-    def __init__(self, root, tools, node_modules):
-        self.root, self.tools, self.node_modules = root, tools, node_modules
+    def __init__(self, root, tools):
+        self.root, self.tools = root, tools
         self.ws, self.home, self.outside, self.bin = (root / n for n in ("ws", "home", "outside", "bin"))
         self.bin.mkdir()
         for folder in (self.ws, self.home, self.outside):
@@ -144,14 +144,14 @@ class Sandbox:
         (self.bin / name).write_text(script)
         (self.bin / name).chmod(0o755)
 
-    def install_from_npm(self, *programs):
-        """Puts programs of integration/package.json on PATH."""
-        mounted = self.root / "npm" / "node_modules"
-        if not self.node_modules.is_dir():
+    def install_from_npm(self, *programs, folder="node"):
+        """Puts programs of integration/package.json on PATH, or from "peers" those of the benchmarks."""
+        source, mounted = BUILD / folder / "node_modules", self.root / folder / "node_modules"
+        if not source.is_dir():
             pytest.skip("the npm packages are not installed: run scripts/test")
         if not mounted.exists():
             mounted.mkdir(parents=True)
-            subprocess.run(["mount", "--bind", "-o", "ro", self.node_modules, mounted], check=True)
+            subprocess.run(["mount", "--bind", "-o", "ro", source, mounted], check=True)
         for program in programs:
             (self.bin / program).symlink_to((mounted / ".bin" / program).resolve(strict=True))
         return mounted
@@ -239,4 +239,4 @@ def installed_tools():
 
 
 def new_sandbox(tools):
-    return contextlib.closing(Sandbox(scratch_folder(), tools, BUILD / "node" / "node_modules"))
+    return contextlib.closing(Sandbox(scratch_folder(), tools))

@@ -40,6 +40,10 @@ install_npm_programs() {
   cp "$1/package.json" "$2/installed.json"
 }
 
+install_adapter_dependencies() {
+  npm install --prefix packaging/tanstack --no-audit --no-fund --loglevel=error
+}
+
 # Configures with the given options and builds, in $BUILD (default: build).
 build() {
   cmake -S . -B "${BUILD:-build}" -G Ninja --log-level=WARNING "$@"

@@ -38,6 +38,18 @@ def start_and_exit(box: Sandbox) -> None:
             25, "at most 0.5x bubblewrap")
 
 
+def start_beside_agents_sandboxes(box: Sandbox) -> None:
+    codex = next(box.install_from_npm().glob("@openai/codex-linux-*/vendor/*/*/codex"))
+    settings = box.write("srt.json", json.dumps({"network": {"allowedDomains": [], "deniedDomains": []},
+                                                 "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}))
+    box.install_from_npm("srt", folder="peers")
+    wrappers = {"codex sandbox": [codex, "sandbox", "--"], "sandbox-runtime": ["srt", "--settings", settings],
+                "execgate": guard(box, "example.json")}
+    compare("The same, beside the agents' own sandboxes", "ms",
+            {name: partial(lambda argv: 1000 * seconds(box, argv), [*wrapper, "/usr/bin/true"])
+             for name, wrapper in wrappers.items()}, 15)
+
+
 def added_per_exec(box: Sandbox) -> None:
     Path("/etc/sudoers").write_text("Defaults intercept, !use_pty, !fqdn, !syslog\nroot ALL=(ALL) ALL\n")
     allow, true = ["true"], ["/usr/bin/true"]
@@ -46,6 +58,7 @@ def added_per_exec(box: Sandbox) -> None:
         "bare": partial(spawn_time, box, [], true, 300),
         "sudo with intercept": partial(spawn_time, box, ["sudo"], true, 300, user=0, group=0),
         "execgate": partial(spawn_time, box, simple, true, 300),
+        "the system calls alone, with no policy": partial(spawn_time, box, [box.tools / "bare_gate"], true, 300),
         "execgate, 10,000 rules": partial(spawn_time, box, large, true, 300),
         "execgate, 50 processes deep": partial(spawn_time, box, simple, true, 300, 1, 50),
         "bare, 64 at once": partial(spawn_time, box, [], true, 1280, 64),
@@ -92,6 +105,6 @@ def memory(box: Sandbox) -> None:
 
 
 def run(box: Sandbox) -> None:
-    need("bwrap", "tini", "sudo", "autoreconf")
-    for benchmark in (start_and_exit, added_per_exec, memory, real_work):
+    need("bwrap", "tini", "sudo", "autoreconf", "socat", "rg")
+    for benchmark in (start_and_exit, start_beside_agents_sandboxes, added_per_exec, memory, real_work):
         benchmark(box)

@@ -8,7 +8,7 @@ from benchmarks.gate import guard
 from harness import BUILD, USER, Sandbox, need
 
 SCRIPT = Path(__file__).parents[2] / "launcher/link/hot_code.ld"
-HEADER = """/* The code that every start and every exec runs, side by side, so that it takes few page faults and TLB entries.
+HEADER = """/* The code that every start and exec runs, side by side, so that it takes few page faults.
    Written by `scripts/bench hot_code`, the most used first. A stale line does no harm. */
 SECTIONS { .text.hot : {
 """
@@ -44,8 +44,8 @@ def run(box: Sandbox) -> None:
         as_user = ["setpriv", f"--reuid={USER}", f"--regid={USER}", "--clear-groups"]
         box.bare(["perf", "record", "-q", "-e", "cpu-clock:u", "-F", "20000", "-o", profile, *as_user, *command],
                  user=0, group=0, timeout=600).check_returncode()
-        samples.update(subprocess.check_output(["perf", "script", "-f", "-i", profile, "--comms", "execgate", "--no-demangle",
-                                                "-F", "ip,sym"], text=True).split()[1::2])
+        listing = ["perf", "script", "-f", "-i", str(profile), "--comms", "execgate", "--no-demangle", "-F", "ip,sym"]
+        samples.update(subprocess.check_output(listing, text=True).split()[1::2])
     patterns = patterns_by_function()
     lines = dict.fromkeys(patterns[name] for name, _ in samples.most_common() if name in patterns)
     SCRIPT.write_text(HEADER + "\n".join(lines) + "\n} } INSERT BEFORE .text;\n")

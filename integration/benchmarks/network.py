@@ -21,8 +21,7 @@ PROXY_HEADERS=$PROXY_HEADERS exec "$@"
 
 def run(box: Sandbox) -> None:
     need("gcc", "node", "bwrap", "socat", "rg")
-    box.node_modules = box.node_modules.parent.parent / "peers" / "node_modules"
-    box.install_from_npm("srt")
+    box.install_from_npm("srt", folder="peers")
     box.install("with-proxy-login", "#!/bin/bash\n" + WITH_PROXY_LOGIN)
     subprocess.run(["gcc", "-O2", "-o", box.bin / "http_load", SOURCE], check=True)
     settings = box.write("srt.json", json.dumps({

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.real_agents import make_project
-from harness import BUILD, EXAMPLE_POLICY, Sandbox, enter_private_namespaces, installed_tools
+from harness import EXAMPLE_POLICY, Sandbox, enter_private_namespaces, installed_tools
 from terminal.console import READY, Console
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
@@ -85,5 +85,5 @@ if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     with installed_tools() as tools, enter_private_namespaces():
         subprocess.run("mount -t tmpfs none /srv && mkdir /srv/demo", shell=True, check=True)
-        with contextlib.closing(Sandbox(Path("/srv/demo"), tools, BUILD / "node" / "node_modules")) as sandbox:
+        with contextlib.closing(Sandbox(Path("/srv/demo"), tools)) as sandbox:
             take_pictures(sandbox)

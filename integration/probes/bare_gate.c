@@ -1,0 +1,90 @@
+// The kernel's floor for a verified and audited exec: makes the system calls that this takes, and judges
+// nothing. usage: bare_gate PROGRAM [ARGUMENT...]
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static union {
+  char text[4096];
+  unsigned long words[2];
+} buffer;
+
+static void read_memory(pid_t process, unsigned long address, size_t size) {
+  process_vm_readv(process, &(struct iovec){&buffer, size}, 1, &(struct iovec){(void*)address, size}, 1, 0);
+}
+
+static const char* entry_of(pid_t process, const char* name) {
+  static char path[64];
+  snprintf(path, sizeof path, "/proc/%d/%s", process, name);
+  return path;
+}
+
+static int before_exec(int listener, int log) {
+  struct seccomp_notif call = {0};
+  if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return 0;
+  const pid_t process = (pid_t)call.pid;
+  read_memory(process, call.data.args[1], 256);
+  read_memory(process, call.data.args[0], 256);
+  struct stat status;
+  stat(buffer.text, &status);
+  if (readlink(entry_of(process, "cwd"), buffer.text, sizeof buffer) < 0 || write(log, &buffer, 256) < 0)
+    return 0;
+  return ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0 &&
+         ptrace(PTRACE_SEIZE, process, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) == 0 &&
+         ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
+               &(struct seccomp_notif_resp){.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE}) == 0;
+}
+
+static void after_exec(pid_t process) {
+  struct stat status;
+  stat(entry_of(process, "exe"), &status);
+  struct __ptrace_syscall_info stop;
+  ptrace(PTRACE_GET_SYSCALL_INFO, process, sizeof stop, &stop);
+  read_memory(process, stop.stack_pointer, 256);
+  read_memory(process, buffer.words[1], 128);
+  ptrace(PTRACE_DETACH, process, 0, 0);
+}
+
+static int trap_execs(void) {
+  struct sock_filter program[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_execve, 0, 1),
+      BPF_STMT(BPF_RET, SECCOMP_RET_USER_NOTIF), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  const int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                                    &(struct sock_fprog){4, program});
+  ioctl(listener, _IOW('!', 4, __u64), 1);  // SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP
+  return listener;
+}
+
+int main(int argc, char** argv) {
+  sigset_t child_changed;
+  sigemptyset(&child_changed);
+  sigaddset(&child_changed, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &child_changed, NULL);
+  // This process makes no exec, so the filter can cover it too.
+  struct pollfd waits[] = {{trap_execs(), POLLIN, 0}, {signalfd(-1, &child_changed, SFD_CLOEXEC), POLLIN, 0}};
+  const int log = open(".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+  if (argc < 2 || waits[0].fd < 0) return 2;
+  if (fork() == 0) _exit(execv(argv[1], argv + 1));
+  while (poll(waits, 2, -1) > 0) {
+    if (waits[0].revents != 0 && !before_exec(waits[0].fd, log)) break;
+    if (waits[1].revents == 0 || read(waits[1].fd, &buffer, sizeof buffer) < 0) continue;
+    int status = 0;
+    for (pid_t process = 0; (process = waitpid(-1, &status, WNOHANG | __WALL)) > 0; after_exec(process)) {
+      if (!WIFSTOPPED(status)) return status != 0;
+    }
+  }
+  return 2;
+}
