@@ -111,15 +111,15 @@ void Withholder::add_service(const Service& service) {
   });
   std::optional<std::string> secret;
   std::string_view variable;
-  for (const std::string_view name : variables) {
-    if (auto found = secret_in(given_, name); found && !secret)
-      std::tie(secret, variable) = std::pair(found, name);
-  }
+  const auto take_first_in = [&](const Environment& source) {
+    for (const std::string_view name : variables) {
+      if (auto found = secret_in(source, name); found && !secret)
+        std::tie(secret, variable) = std::pair(found, name);
+    }
+  };
+  take_first_in(given_);
   const bool stored = !secret && taken == 0;
-  if (stored) {
-    variable = variables.front();
-    secret = secret_in(sources_.stored, variable);
-  }
+  if (stored) take_first_in(sources_.stored);
   if (!secret) return;
   // Clients differ in which variable they read: `codex exec` knows only CODEX_API_KEY.
   if (!has_login(service)) managed_.insert(managed_.end(), variables.begin(), variables.end());

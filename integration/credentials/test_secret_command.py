@@ -79,3 +79,14 @@ def test_first_format_opens_and_others_are_refused(box):
     box.write(store(box), "execgate-secrets 2\n", 0o600)
     assert "later release" in box.bare("echo x | execgate secret set xai").stderr
     assert store(box).read_text() == "execgate-secrets 2\n"
+
+
+def test_two_variables_of_one_service_keep_their_own_secrets(box, service):
+    box.bare(f"echo {KEY}1 | execgate secret set GH_TOKEN; echo {KEY}2 | execgate secret set GITHUB_TOKEN")
+    entries = [{"env": "GH_TOKEN", "hosts": ["api.github.com"]}, {"env": "GITHUB_TOKEN", "hosts": ["api.test"]}]
+    request = 'curl https://api.github.com/ --oauth2-bearer "$GH_TOKEN";'
+    box.run(request + 'curl https://api.test/ --oauth2-bearer "$GITHUB_TOKEN"', policy(credentials=entries))
+    box.execgate("secret", "rm", "GH_TOKEN")
+    box.run(request, policy())
+    assert service.values() == [f"Bearer {KEY}{n}" for n in (1, 2, 2)]
+    assert box.execgate("secret", "rm", "github").returncode == 0 and KEY not in store(box).read_text()

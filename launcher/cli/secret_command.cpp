@@ -20,10 +20,10 @@ std::string service_names() {
   return join(names, ", ");
 }
 
-// Secrets are stored under a variable's name; a service's is its first.
-Result<std::string> secret_variable(const Arguments& arguments) {
-  std::string name = arguments.one("SERVICE");
-  if (const Service* service = find_service(name)) return std::string(split(service->variables, ' ').front());
+// Secrets are stored under a variable's name. A service stands for its variables, of which the first counts.
+Result<std::vector<std::string_view>> secret_variables(std::string_view name) {
+  const Service* service = find_service(name);
+  if (service != nullptr && service->name == name) return split(service->variables, ' ');
   const bool is_variable =
       std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }) &&
       std::ranges::any_of(name, [](unsigned char c) { return std::isupper(c) != 0 || c == '_'; });
@@ -32,7 +32,7 @@ Result<std::string> secret_variable(const Arguments& arguments) {
     return fail("SERVICE must be one of {}, or the variable of a \"credentials\" entry, such as DEPLOY_TOKEN",
                 service_names());
   }
-  return name;
+  return std::vector{name};
 }
 
 void restore_echo() {
@@ -64,7 +64,8 @@ Result<std::string> prompt_for_secret(std::string_view variable) {
 }
 
 Result<int> set_secret(const Arguments& arguments) {
-  const std::string variable = TRY(secret_variable(arguments));
+  const std::string name = arguments.one("SERVICE");
+  const std::string_view variable = TRY(secret_variables(name)).front();
   const Places places = TRY(Places::find());
   const std::string input = TRY(isatty(STDIN_FILENO) != 0 ? prompt_for_secret(variable)
                                                           : read_all(STDIN_FILENO, most_secret_input));
@@ -92,8 +93,9 @@ Result<int> list_secrets(const Arguments& /*arguments*/) {
 }
 
 Result<int> remove_secret(const Arguments& arguments) {
-  const std::string variable = TRY(secret_variable(arguments));
-  TRY(store_secret(TRY(Places::find()), variable, std::nullopt));
+  const std::string name = arguments.one("SERVICE");
+  const auto variables = TRY(secret_variables(name));
+  TRY(remove_secrets(TRY(Places::find()), variables));
   return 0;
 }
 

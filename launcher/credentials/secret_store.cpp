@@ -13,6 +13,11 @@ std::string store_path(const Places& places) {
   return places.state + "/secrets";
 }
 
+Result<> write_store(const Places& places, const Environment& secrets) {
+  return replace_file(store_path(places),
+                      fmt::format("{}\n{}\n", store_format, join(secrets.entries(), "\n")));
+}
+
 }  // namespace
 
 Result<Environment> read_stored_secrets(const Places& places) {
@@ -31,18 +36,20 @@ Result<Environment> read_stored_secrets(const Places& places) {
   return Environment(Words(lines.begin() + 1, lines.end()));
 }
 
-Result<> store_secret(const Places& places, std::string_view name, std::optional<std::string_view> value) {
+Result<> store_secret(const Places& places, std::string_view name, std::string_view value) {
   const Fd lock = TRY(lock_folder(places.state));
   Environment secrets = TRY(read_stored_secrets(places));
-  if (value) {
-    secrets.set(name, *value);
-  } else if (secrets.get(name)) {
-    secrets.unset(name);
-  } else {
-    return fail("no secret is stored for {}", name);
-  }
-  return replace_file(store_path(places),
-                      fmt::format("{}\n{}\n", store_format, join(secrets.entries(), "\n")));
+  secrets.set(name, value);
+  return write_store(places, secrets);
+}
+
+Result<> remove_secrets(const Places& places, std::span<const std::string_view> names) {
+  const Fd lock = TRY(lock_folder(places.state));
+  Environment secrets = TRY(read_stored_secrets(places));
+  const size_t before = secrets.entries().size();
+  for (const std::string_view name : names) secrets.unset(name);
+  if (secrets.entries().size() == before) return fail("no secret is stored for {}", names.front());
+  return write_store(places, secrets);
 }
 
 }  // namespace execgate
