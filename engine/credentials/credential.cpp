@@ -10,14 +10,17 @@ bool Credential::covers(const Destination& destination) const {
   });
 }
 
-Result<std::string> clean_secret(std::string_view value) {
-  constexpr size_t longest = 16384;
+std::string_view without_padding(std::string_view value) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::string_view space = " \t\r\n";
   if (value.starts_with(byte_order_mark)) value.remove_prefix(byte_order_mark.size());
   value.remove_prefix(std::min(value.find_first_not_of(space), value.size()));
-  value = value.substr(0, value.find_last_not_of(space) + 1);
+  return value.substr(0, value.find_last_not_of(space) + 1);
+}
 
+Result<std::string> clean_secret(std::string_view value) {
+  constexpr size_t longest = 16384;
+  value = without_padding(value);
   if (value.empty()) return fail("the value is empty");
   if (value.size() > longest) return fail("the value is longer than {} bytes", longest);
   if (std::ranges::any_of(value, [](unsigned char c) { return c < ' ' || c > '~'; })) {

@@ -22,8 +22,11 @@ struct Credential {
   bool covers(const Destination& destination) const;
 };
 
-// The value without the white space around it. An error, which does not repeat the value, where it could not
-// be part of a header.
+// Without a byte-order mark and the white space around it.
+std::string_view without_padding(std::string_view value);
+
+// The value without its padding. An error, which does not repeat the value, where it could not be part of a
+// header.
 Result<std::string> clean_secret(std::string_view value);
 
 }  // namespace execgate

@@ -35,6 +35,10 @@ def test_set_list_use_remove(box, service):
     ("execgate secret set anthropic value", "see --help"),
     ("execgate secret set anthropic", "empty"),
     (r"printf 'a\nb' | execgate secret set anthropic", "one line"),
+    ("echo export DEPLOY_TOKEN=x | execgate secret set DEPLOY_TOKEN", "without NAME="),
+    ("echo GITHUB_TOKEN=x | execgate secret set github", "without NAME="),
+    ("""echo '"x"' | execgate secret set anthropic""", "without quotes"),
+    ("echo Bearer x | execgate secret set openai", "key alone"),
     ("yes | execgate secret set anthropic", "65536")])
 def test_bad_input_stores_nothing(box, line, cause):
     result = box.bare(line)
@@ -90,3 +94,27 @@ def test_two_variables_of_one_service_keep_their_own_secrets(box, service):
     box.run(request, policy())
     assert service.values() == [f"Bearer {KEY}{n}" for n in (1, 2, 2)]
     assert box.execgate("secret", "rm", "github").returncode == 0 and KEY not in store(box).read_text()
+
+
+@pytest.mark.parametrize("end", [b"", b"\r"])
+def test_first_line_of_a_paste_does_not_pass_for_the_key(box, end):
+    near, far = pty.openpty()
+    process = box.spawn([box.binary, "secret", "set", "xai"], stdin=far, stderr=far)
+    os.read(near, 200)
+    os.write(near, b"first-half\rsecond-half" + end)
+    assert process.wait() == 125 and not store(box).exists()
+    os.close(near)
+    os.close(far)
+
+
+def test_name_of_no_service_is_pointed_out(box):
+    assert "need no entry are anthropic" in box.bare("echo x | execgate secret set Anthropic").stderr
+    assert box.bare("echo x= | execgate secret set anthropic").stderr == ""
+
+
+def test_store_that_went_through_an_editor(box):
+    box.write(store(box), f"\ufeffexecgate-secrets 1\r\n\r\nXAI_API_KEY={KEY}\r\n", 0o600)
+    assert box.run("echo $XAI_API_KEY").stdout == "proxy-managed\n"
+    box.write(store(box), f"execgate-secrets 1\nXAI_API_KEY=\n{KEY}\n", 0o600)
+    result = box.execgate("secret", "ls")
+    assert "not NAME=value" in result.stderr and KEY not in result.stdout + result.stderr

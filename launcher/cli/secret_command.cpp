@@ -45,6 +45,15 @@ void restore_echo_and_end(int signal) {
   std::raise(signal);
 }
 
+// A key that was copied from a screen often has line breaks. Its first line must not pass for all of it.
+Result<std::string> rest_of_paste(termios modes) {
+  modes.c_lflag &= ~ICANON;
+  modes.c_cc[VMIN] = 0;
+  modes.c_cc[VTIME] = 1;
+  tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+  return read_all(STDIN_FILENO, most_secret_input);
+}
+
 Result<std::string> prompt_for_secret(std::string_view variable) {
   TRY(checked(tcgetattr(STDIN_FILENO, &modes_before_secret_prompt), "cannot read the terminal's modes"));
   for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) std::signal(signal, restore_echo_and_end);
@@ -57,10 +66,27 @@ Result<std::string> prompt_for_secret(std::string_view variable) {
   std::ignore = write_all(STDERR_FILENO, fmt::format("Value for {} (not shown): ", variable));
   char line[4096];  // a terminal silently cuts a line off at this size
   const ssize_t size = read(STDIN_FILENO, line, sizeof line);
+  const auto rest = rest_of_paste(hidden);
   restore_echo();
   TRY(checked(size, "cannot read the terminal"));
   if (size == sizeof line) return fail("the value is too long for a terminal: give it on standard input");
-  return std::string(line, size);
+  return std::string(line, size) + TRY(rest);
+}
+
+// A service would answer such a value with nothing more than 401.
+Result<> check_is_bare(std::string_view value, std::string_view variable) {
+  if (value == placeholder) return fail("\"{}\" is the placeholder, not a secret", placeholder);
+  const std::string_view name = Environment::name_of(value);
+  if (name.size() < value.size() && (name.ends_with(variable) || find_service(name) != nullptr)) {
+    return fail("give the value alone, without NAME=");
+  }
+  if ((value.front() == '"' || value.front() == '\'') && value.back() == value.front()) {
+    return fail("give the value without quotes around it");
+  }
+  if (find_service(variable) != nullptr && value.find(' ') != std::string_view::npos) {
+    return fail("the value has a space in it: give the key alone, without a word such as Bearer");
+  }
+  return {};
 }
 
 Result<int> set_secret(const Arguments& arguments) {
@@ -70,8 +96,13 @@ Result<int> set_secret(const Arguments& arguments) {
   const std::string input = TRY(isatty(STDIN_FILENO) != 0 ? prompt_for_secret(variable)
                                                           : read_all(STDIN_FILENO, most_secret_input));
   const std::string value = TRY(clean_secret(input));
-  if (value == placeholder) return fail("\"{}\" is the placeholder, not a secret", placeholder);
+  TRY(check_is_bare(value, variable));
   TRY(store_secret(places, variable, value));
+  if (find_service(variable) == nullptr) {
+    report(fmt::format(
+        "stored for a \"credentials\" entry whose \"env\" is {}; the services that need no entry are {}",
+        variable, service_names()));
+  }
   return 0;
 }
 

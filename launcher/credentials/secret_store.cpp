@@ -1,5 +1,6 @@
 #include "launcher/credentials/secret_store.hpp"
 
+#include "engine/credentials/credential.hpp"
 #include "launcher/kernel/io.hpp"
 
 namespace execgate {
@@ -11,6 +12,15 @@ constexpr size_t largest_store = 16 << 20;
 
 std::string store_path(const Places& places) {
   return places.state + "/secrets";
+}
+
+// The file may have been through an editor.
+Words lines_of_store(std::string_view text) {
+  Words lines;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!without_padding(line).empty()) lines.emplace_back(without_padding(line));
+  }
+  return lines;
 }
 
 Result<> write_store(const Places& places, const Environment& secrets) {
@@ -28,12 +38,18 @@ Result<Environment> read_stored_secrets(const Places& places) {
     return fail("{0} is open to other users; run: chmod 600 {0}", shell_quoted(path));
   }
   const std::string text = TRY(read_all(file->get(), largest_store));
-  const auto lines = split(text, '\n');
+  Words lines = lines_of_store(text);
   if (lines.empty() || lines.front() != store_format) {
     return fail("{} does not start with \"{}\": it is damaged, or from a later release", printable(path),
                 store_format);
   }
-  return Environment(Words(lines.begin() + 1, lines.end()));
+  lines.erase(lines.begin());
+  // Such a line may be a secret, and would be listed as a name.
+  if (std::ranges::any_of(lines,
+                          [](const std::string& line) { return line.find('=') == std::string::npos; })) {
+    return fail("{} has a line that is not NAME=value", printable(path));
+  }
+  return Environment(std::move(lines));
 }
 
 Result<> store_secret(const Places& places, std::string_view name, std::string_view value) {
