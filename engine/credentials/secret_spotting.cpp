@@ -69,6 +69,22 @@ bool is_secret_setting(std::string_view value, size_t separator) {
   return !words.empty() && names_secret_at(words, words.size() - 1);
 }
 
+// The place of the `@` after a login, in text that starts after a URL's `://`.
+size_t end_of_login(std::string_view url, bool quoted) {
+  constexpr size_t none = std::string_view::npos;
+  url = url.substr(0, url.find("://"));
+  url = url.substr(0, url.find_first_of(quoted ? " \t\n\"" : " \t\n"));
+  const size_t at = url.find('@');
+  const size_t colon = url.find(':');
+  if (at == none || url.find_first_of("/?[") < std::min(colon, at)) return none;
+  // People leave the slash of a password as it is. What follows the colon is then no port.
+  if (url.find('/') < at) {
+    const size_t after = url.find_first_not_of("0123456789", colon + 1);
+    if (after > colon + 1 && std::string_view("/,;?").find(url[after]) != none) return none;
+  }
+  return url.substr(0, url.find('/', at)).rfind('@');
+}
+
 }  // namespace
 
 bool is_secret_name(std::string_view name) {
@@ -91,17 +107,18 @@ bool holds_secret(std::string_view value) {
 std::optional<std::string> without_url_logins(std::string_view value) {
   std::string kept;
   size_t copied = 0;
+  const size_t first_quote = value.find('"');
   for (size_t mark = 0; (mark = value.find("://", mark)) != std::string_view::npos;) {
     const std::string_view scheme = value.substr(0, mark);
     mark += 3;
-    const std::string_view authority = value.substr(mark, value.find_first_of("/ \t\n", mark) - mark);
-    const size_t at = authority.rfind('@');
+    const std::string_view url = value.substr(mark);
+    const size_t at = end_of_login(url, first_quote < mark);
     if (at == std::string_view::npos) continue;
     // Over HTTP a lone user name is usually a token; over ssh it is only a name.
     const bool is_http = scheme.ends_with("http") || scheme.ends_with("https");
-    if (!is_http && authority.find(':') > at) continue;
+    if (!is_http && url.substr(0, at).find(':') > at) continue;
     kept += value.substr(copied, mark - copied);
-    copied = mark + at + 1;
+    mark = copied = mark + at + 1;
   }
   if (copied == 0) return std::nullopt;
   return kept.append(value.substr(copied));

@@ -153,7 +153,7 @@ Environment Withholder::sandbox_environment() {
     // The address stays: without PIP_INDEX_URL, say, a private package's name would go to a public index.
     const auto cut = without_url_logins(value);
     const std::string_view rest = cut ? *cut : value;
-    if (is_secret_name(name) || holds_secret(rest) || repeats_secret(rest) ||
+    if (is_secret_name(name) || holds_secret(value) || repeats_secret(rest) ||
         std::ranges::count(sources_.rules, name, &CredentialRule::env) > 0) {
       removed.push_back(printable(name));
       // git refuses to start where one of its numbered settings is missing.

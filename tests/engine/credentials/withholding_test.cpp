@@ -141,5 +141,20 @@ TEST(Withholding, AnOuterRunsPlaceholderIsLeftAlone) {
   EXPECT_THAT(outcome.credentials, IsEmpty());
 }
 
+TEST(SecretSpotting, CutsAPasswordThatWasNotEscaped) {
+  for (const std::string password : {"pa/ss", "/pass", "1a/b/c", "pa?ss", "12#ss", "p:a/ss", "p\"w"}) {
+    EXPECT_EQ(without_url_logins("postgres://me:" + password + "@db.test/a"), "postgres://db.test/a")
+        << password;
+  }
+  EXPECT_THAT(withhold({"DB=jdbc:sqlserver://db.test:1433;password=p@ssword"}).environment, IsEmpty());
+}
+
+TEST(SecretSpotting, TakesNoOtherAtSignForALogin) {
+  for (const char* value : {R"({"url":"https://a.test","mail":"me@b.test"})", "https://a.test?to=me@b.test",
+                            "https://[::1]/@scope", "mongodb://a.test:1,b.test:2/?app=me@b.test"}) {
+    EXPECT_EQ(without_url_logins(value), std::nullopt) << value;
+  }
+}
+
 }  // namespace
 }  // namespace execgate
