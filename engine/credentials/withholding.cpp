@@ -1,5 +1,6 @@
 #include "engine/credentials/withholding.hpp"
 
+#include "engine/credentials/http_message.hpp"
 #include "engine/credentials/secret_spotting.hpp"
 #include "engine/credentials/services.hpp"
 
@@ -15,7 +16,7 @@ HostRule https_host(std::string_view name) {
 // The one host and port of an https URL.
 Result<HostRule> host_of_base_url(std::string_view url) {
   constexpr std::string_view scheme = "https://";
-  if (!url.starts_with(scheme)) return fail("not an https URL");
+  if (!equal_but_for_case(url.substr(0, scheme.size()), scheme)) return fail("not an https URL");
   url.remove_prefix(scheme.size());
   url = url.substr(0, url.find_first_of("/?#"));
   Destination destination = TRY(Destination::parse(url.substr(url.rfind('@') + 1)));
@@ -31,6 +32,7 @@ class Withholder {
   void add_service(const Service& service);
   Environment sandbox_environment();
   Withheld result;
+  std::vector<Credential> redirected;  // by a base URL
 
  private:
   bool is_passed(std::string_view name) const {
@@ -38,7 +40,7 @@ class Withholder {
   }
   std::optional<std::string> secret_in(const Environment& source, std::string_view name);
   void follow_base_url(const Service& service, std::string_view variable, bool stored,
-                       Credential& credential);
+                       const Credential& credential);
   bool has_login(const Service& service) const;
   bool repeats_secret(std::string_view value) const;
 
@@ -76,18 +78,18 @@ Result<> Withholder::add_rule(const CredentialRule& rule) {
 }
 
 void Withholder::follow_base_url(const Service& service, std::string_view variable, bool stored,
-                                 Credential& credential) {
+                                 const Credential& credential) {
   for (const std::string_view name : split(service.base_url_variables, ' ')) {
-    const std::string_view url = given_.get(name).value_or("");
+    const std::string_view url = without_padding(given_.get(name).value_or(""));
     if (url.empty()) continue;
     const auto host = host_of_base_url(url);
     if (!host) {
       result.notes.push_back(
           fmt::format("{0} is only sent over https, so {1} will not get it; to give the agent the value "
-                      "itself, use --env {0}",
-                      variable, name));
+                      "itself, {2}use --env {0}",
+                      variable, name, stored ? "export it and " : ""));
     } else if (!stored) {
-      credential.hosts.push_back(*host);
+      redirected.push_back({credential.secret, {*host}, credential.header, credential.format});
     } else if (!credential.covers({host->name, host->network, host->port})) {
       // A stored secret was given for its service, not for wherever this shell happens to point.
       result.notes.push_back(
@@ -185,6 +187,8 @@ Result<Withheld> withhold_secrets(const SecretSources& sources, Environment& env
   Withholder withholder(sources, environment);
   for (const CredentialRule& rule : sources.rules) TRY(withholder.add_rule(rule));
   for (const Service& service : known_services()) withholder.add_service(service);
+  // Last, so that a host with a key of its own is not sent another service's.
+  std::ranges::move(withholder.redirected, std::back_inserter(withholder.result.credentials));
   environment = withholder.sandbox_environment();
   return std::move(withholder.result);
 }

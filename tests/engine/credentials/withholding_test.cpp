@@ -156,5 +156,17 @@ TEST(SecretSpotting, TakesNoOtherAtSignForALogin) {
   }
 }
 
+TEST(Withholding, HostsOwnKeyWinsOverOneThatABaseUrlSendsThere) {
+  const auto outcome =
+      withhold({"OPENAI_API_KEY=a", "OPENAI_BASE_URL=https://openrouter.ai/v1", "OPENROUTER_API_KEY=b"});
+  EXPECT_EQ(outcome.secret_for("openrouter.ai:443"), "b");
+}
+
+TEST(Withholding, BaseUrlIsReadAsClientsReadIt) {
+  EXPECT_EQ(withhold({"XAI_API_KEY=k", "XAI_BASE_URL=HTTPS://a.test\r"}).secret_for("a.test:443"), "k");
+  EXPECT_THAT(withhold({"XAI_BASE_URL=http://a.test"}, {.stored = Environment({"XAI_API_KEY=k"})}).notes,
+              ElementsAre(HasSubstr("export it and use --env")));
+}
+
 }  // namespace
 }  // namespace execgate
