@@ -162,6 +162,10 @@ Result<bool> Conversation::begin_reply(std::string_view& input) {
     return fail("it switches protocols unasked");
   }
   mask_.apply(text);
+  // Or the client would send its next request into a connection that we close.
+  if (!takes_requests_ && last_reply_.empty() && awaited_.size() == 1 && reply_->head().status >= 200) {
+    text.insert(text.find('\n') + 1, "Connection: close\r\n");
+  }
   to_client += text;
   in_reply_body_ = true;
   return true;

@@ -101,6 +101,12 @@ Result<std::string_view> MessageReader::read_head(std::string_view& input) {
 
     const std::string_view text = input.substr(0, searched_);
     std::string_view rest = text;
+    // Clients take a status with no space after it; Beast does not.
+    std::string spaced;
+    if (constexpr size_t end = std::string_view("HTTP/1.1 200").size();
+        text.starts_with("HTTP/") && text.find('\r') == end) {
+      rest = spaced.assign(text).insert(end, " ");
+    }
     TRY(parser_->take(rest));
     if (!rest.empty()) return fail("the head is malformed");
     input.remove_prefix(text.size());

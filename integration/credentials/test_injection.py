@@ -11,6 +11,7 @@ from network.hosts import FIRST
 CURL = 'curl -sS --oauth2-bearer "$DEPLOY_TOKEN" '
 CLIENTS = {
     "curl": CURL + "--fail --http2 https://api.test/",
+    "curl --http1.0": CURL + "--fail --http1.0 https://api.test/",
     "wget": 'wget -qO- --ca-certificate "$SSL_CERT_FILE" --header "Authorization: $DEPLOY_TOKEN" https://api.test/',
     "node": "node -e \"fetch('https://API.test/', {headers: {authorization: process.env.DEPLOY_TOKEN}})\"",
     "python3": """/usr/bin/python3 -c "
@@ -26,7 +27,7 @@ u.urlopen(u.Request('https://api.test/', headers={'Authorization': os.environ['D
 
 @pytest.mark.parametrize("client", CLIENTS)
 def test_client_needs_no_change(box, service, client):
-    need(client)
+    need(client.split()[0])
     result = box.run(CLIENTS[client], policy())
     assert result.returncode == 0, result.stderr
     assert service.values() == [f"Bearer {KEY}"]

@@ -109,3 +109,13 @@ for request in [hidden, b"GET https://other.test/ HTTP/1.1\r\n" + HEAD + b"\r\n"
     print(reply[:12].decode(), b"execgate: refused a request" in reply)"""), policy())
     assert result.stdout == "HTTP/1.1 400 True\n" * 7, result.stderr
     assert service.requests == []
+
+
+def test_kept_alive_client_can_repeat_a_get_with_a_body(box, service):
+    result = box.run(python("""
+import http.client
+client = http.client.HTTPSConnection("api.test")
+for _ in range(3):
+    client.request("GET", "/", b"{}", {"Authorization": "proxy-managed"})
+    client.getresponse().read()"""), policy())
+    assert service.values() == [f"Bearer {KEY}"] * 3, result.stderr

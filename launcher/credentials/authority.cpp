@@ -19,6 +19,7 @@ using Session = Owned<SSL, SSL_free>;
 using Buffer = Owned<BIO, BIO_free_all>;
 
 constexpr unsigned char http_1_1[] = "\x08http/1.1";
+constexpr unsigned char any_http_1[] = "\x08http/1.1\x08http/1.0";
 constexpr long seconds_a_day = 86400;
 constexpr size_t most_remembered_hosts = 256;
 
@@ -78,9 +79,9 @@ Result<Certificate> make_certificate(const Subject& subject, X509* issuer, EVP_P
   return certificate;
 }
 
-int choose_http_1_1(SSL* /*session*/, const unsigned char** chosen, unsigned char* size,
-                    const unsigned char* offered, unsigned offered_size, void* /*argument*/) {
-  return SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, http_1_1, sizeof http_1_1 - 1,
+int choose_http_1(SSL* /*session*/, const unsigned char** chosen, unsigned char* size,
+                  const unsigned char* offered, unsigned offered_size, void* /*argument*/) {
+  return SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, any_http_1, sizeof any_http_1 - 1,
                                offered, offered_size) == OPENSSL_NPN_NEGOTIATED
              ? SSL_TLSEXT_ERR_OK
              : SSL_TLSEXT_ERR_ALERT_FATAL;
@@ -152,7 +153,7 @@ Result<X509*> RunAuthority::certificate_for(const Destination& host) {
 Result<TlsStream> RunAuthority::accept(const Destination& host, int socket, std::string already_read) {
   if (!server_) {
     server_ = TRY(make_context(TLS_server_method()));
-    SSL_CTX_set_alpn_select_cb(server_.get(), choose_http_1_1, nullptr);
+    SSL_CTX_set_alpn_select_cb(server_.get(), choose_http_1, nullptr);
   }
   X509* certificate = TRY(certificate_for(host));
   Session session(SSL_new(server_.get()));

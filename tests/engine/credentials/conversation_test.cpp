@@ -119,7 +119,7 @@ TEST_F(ConversationTest, RefusalWaitsForEarlierReplies) {
 TEST_F(ConversationTest, GetWithABodyIsTheLastRequest) {
   const std::string first = get + "Content-Length: 2\r\n\r\nab";
   EXPECT_EQ(client(first + get + "Authorization: proxy-managed\r\n\r\n"), first);
-  EXPECT_EQ(server(empty_reply), empty_reply);
+  EXPECT_EQ(server(empty_reply), "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
   EXPECT_EQ(talk->state(), Conversation::State::finished);
 }
 
@@ -186,6 +186,12 @@ TEST_F(ConversationTest, UnverifiedServerGetsNothing) {
   talk->server_refused("expired");
   EXPECT_EQ(client(get + "Authorization: proxy-managed\r\n\r\n"), "");
   EXPECT_THAT(talk->to_client, EndsWith("no credential was sent to a.test:443: expired\n"));
+}
+
+TEST_F(ConversationTest, StatusNeedsNoReason) {
+  client(get + "\r\n");
+  const std::string reply = "HTTP/1.1 200\r\nContent-Length: 2\r\n\r\nok";
+  EXPECT_EQ(server(reply), reply);
 }
 
 }  // namespace
