@@ -1,6 +1,5 @@
 #include "engine/credentials/conversation.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "engine/credentials/request_rewrite.hpp"
@@ -25,24 +24,6 @@ void append_body(std::string& out, std::string_view bytes, bool complete, bool c
   }
   if (!bytes.empty()) out.append(fmt::format("{:x}\r\n", bytes.size())).append(bytes).append("\r\n");
   if (complete) out.append("0\r\n\r\n");
-}
-
-struct FrameHeader {
-  size_t size;
-  uint64_t payload_size;
-};
-
-// RFC 6455, section 5.2. Nothing while it is incomplete.
-std::optional<FrameHeader> read_frame_header(std::string_view bytes) {
-  if (bytes.size() < 2) return std::nullopt;
-  const unsigned second = static_cast<unsigned char>(bytes[1]);
-  const unsigned length = second & 0x7fU;
-  const size_t length_bytes = length == 127 ? 8 : length == 126 ? 2 : 0;
-  FrameHeader header{2 + length_bytes + (second == length ? 0 : 4), length_bytes == 0 ? length : 0};
-  if (bytes.size() < header.size) return std::nullopt;
-  for (const unsigned char byte : bytes.substr(2, length_bytes))
-    header.payload_size = header.payload_size << 8U | byte;
-  return header;
 }
 
 }  // namespace
@@ -145,7 +126,7 @@ Result<> Conversation::relay_replies(std::string_view& input) {
     in_reply_body_ = false;
     reply_.reset();
   }
-  relay_frames(input);
+  frames_.relay(input, mask_, to_client);
   return {};
 }
 
@@ -169,23 +150,6 @@ Result<bool> Conversation::begin_reply(std::string_view& input) {
   to_client += text;
   in_reply_body_ = true;
   return true;
-}
-
-void Conversation::relay_frames(std::string_view& input) {
-  while (!input.empty()) {
-    if (frame_bytes_left_ == 0) {
-      const auto header = read_frame_header(input);
-      if (!header) return;
-      to_client += input.substr(0, header->size);
-      input.remove_prefix(header->size);
-      frame_bytes_left_ = header->payload_size;
-    }
-    const size_t size = std::min<uint64_t>(frame_bytes_left_, input.size());
-    reply_body_ += input.substr(0, size);
-    input.remove_prefix(size);
-    frame_bytes_left_ -= size;
-    release_body(frame_bytes_left_ == 0, false);
-  }
 }
 
 void Conversation::release_body(bool complete, bool chunked) {

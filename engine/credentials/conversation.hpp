@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "engine/credentials/credential.hpp"
+#include "engine/credentials/frame_relay.hpp"
 #include "engine/credentials/http_message.hpp"
-#include "engine/credentials/secret_mask.hpp"
 
 namespace execgate {
 
@@ -36,7 +36,6 @@ class Conversation {
   Result<bool> begin_request(std::string_view& input);
   Result<> relay_replies(std::string_view& input);
   Result<bool> begin_reply(std::string_view& input);
-  void relay_frames(std::string_view& input);
   void release_body(bool complete, bool chunked);
   void refuse_request(std::string_view cause);
 
@@ -54,7 +53,7 @@ class Conversation {
   std::string request_body_, reply_body_;
 
   bool is_websocket_ = false;
-  uint64_t frame_bytes_left_ = 0;
+  FrameRelay frames_;
 };
 
 }  // namespace execgate

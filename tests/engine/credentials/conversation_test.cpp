@@ -194,5 +194,17 @@ TEST_F(ConversationTest, StatusNeedsNoReason) {
   EXPECT_EQ(server(reply), reply);
 }
 
+TEST_F(ConversationTest, MasksAcrossWebSocketFragments) {
+  using namespace std::string_literals;
+  client(get + "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n");
+  server("HTTP/1.1 101 Switching Protocols\r\n\r\n");
+  EXPECT_EQ(server("\x01\x09> made-up"), "\x01\x02> ");
+  EXPECT_EQ(server("\x89\x01m"), "\x89\x01m");
+  EXPECT_EQ(server("\x00\x0d-secret-0123m"s), "\x00\x13"s + stars);
+  const std::string more(299, '.');
+  EXPECT_EQ(server("\x80\x7e\x01\x2c" + more), "\x00\x7e\x01\x2cm"s + more);
+  EXPECT_EQ(server("m"), "\x80\x01m");
+}
+
 }  // namespace
 }  // namespace execgate
