@@ -2,10 +2,12 @@
 import hashlib
 import re
 import subprocess
+import threading
 from pathlib import Path
 
 from credentials.service import KEY, policy
 from harness import needs_release_build, wait_for
+from network.hosts import FIRST
 
 CURL = 'curl -sS --oauth2-bearer "$DEPLOY_TOKEN" '
 CONNECT = """
@@ -119,3 +121,22 @@ for _ in range(3):
     client.request("GET", "/", b"{}", {"Authorization": "proxy-managed"})
     client.getresponse().read()"""), policy())
     assert service.values() == [f"Bearer {KEY}"] * 3, result.stderr
+
+
+def test_host_that_never_shakes_hands_is_dropped_with_its_client(box, service, internet):
+    dropped = threading.Event()
+
+    def keep_silent(stream):
+        while stream.recv(4096):
+            pass
+        dropped.set()
+    internet.tcp(FIRST, 8443, keep_silent)
+    box.start(python("""
+import struct
+stream = ssl.create_default_context().wrap_socket(socket.create_connection(("api.test", 8443)),
+                                                  server_hostname="api.test")
+stream.sendall(b"GET")
+stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+stream.close()
+input()"""), policy(), stdin=subprocess.PIPE)
+    assert dropped.wait(30)

@@ -8,6 +8,7 @@
 
 #include "engine/credentials/conversation.hpp"
 #include "launcher/kernel/io.hpp"
+#include "launcher/network/sockets/socket_io.hpp"
 
 namespace execgate {
 namespace {
@@ -36,9 +37,10 @@ class Interception : public std::enable_shared_from_this<Interception> {
         host_(host.text()),
         talk_(host, credentials) {}
 
-  void take_turn();
+  void start();
 
  private:
+  void take_turn();
   // Each returns whether it got anywhere.
   bool step();
   bool shake_hands();
@@ -73,6 +75,16 @@ void Interception::close() {
   boost::system::error_code ignored;
   std::ignore = client_.socket.close(ignored);
   std::ignore = server_.socket.close(ignored);
+}
+
+void Interception::start() {
+  // While we wait for the host, a client that has left shows only as a reset or a failed keep-alive.
+  client_.socket.async_wait(
+      Descriptor::wait_error, [weak = weak_from_this()](boost::system::error_code error) {
+        const auto self = weak.lock();
+        if (!error && self && take_socket_error(self->client_.socket.native_handle()) != 0) self->close();
+      });
+  take_turn();
 }
 
 void Interception::take_turn() {
@@ -197,7 +209,7 @@ Result<> intercept(asio::io_context& context, InterceptedConnection connection, 
   TlsStream outer = TRY(authority.connect(host, connection.upstream.get()));
   Side client = TRY(make_side(context, std::move(connection.client), std::move(inner)));
   Side server = TRY(make_side(context, std::move(connection.upstream), std::move(outer)));
-  std::make_shared<Interception>(std::move(client), std::move(server), host, credentials)->take_turn();
+  std::make_shared<Interception>(std::move(client), std::move(server), host, credentials)->start();
   return {};
 }
 
