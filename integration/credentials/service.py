@@ -24,6 +24,8 @@ def make_certificate(path, names=None, issuer=None, days=2):
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{path}.key"]
     extensions = ["-addext", "subjectAltName=" + ",".join(n if ":" in n else f"DNS:{n}" for n in names),
                   "-addext", "basicConstraints=CA:FALSE"] if names else []
+    if issuer and not names:
+        extensions = ["-addext", "basicConstraints=CA:TRUE"]
     request = subprocess.run(["openssl", "req", "-new", *key, "-subj", f"/CN={path.name}", *extensions,
                               *([] if issuer else ["-x509"])], check=True, capture_output=True).stdout
     if issuer:

@@ -167,6 +167,8 @@ Result<TlsStream> RunAuthority::accept(const Destination& host, int socket, std:
 Result<Context> RunAuthority::make_client_context() {
   Context context = TRY(make_context(TLS_client_method()));
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  // Companies often hand out the authority that signs, not its root.
+  X509_STORE_set_flags(SSL_CTX_get_cert_store(context.get()), X509_V_FLAG_PARTIAL_CHAIN);
   const Buffer text(BIO_new_mem_buf(trusted_.data(), static_cast<int>(trusted_.size())));
   while (text && BIO_pending(text.get()) > 0) {
     const Certificate certificate(PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, nullptr));

@@ -107,7 +107,10 @@ bool Interception::shake_hands() {
     server_.shaken = !must_wait(server_, state);
     if (server_.shaken && state != TlsState::ready) {
       server_.readable = server_.writable = false;
-      talk_.server_refused(fmt::format("its TLS could not be verified: {}", server_.tls.failure()));
+      talk_.server_refused(
+          fmt::format("its TLS could not be verified: {} (execgate trusts the $SSL_CERT_FILE that it was "
+                      "started with, or else the system's bundle)",
+                      server_.tls.failure()));
     }
   }
   if (!client_.shaken) {
