@@ -27,12 +27,12 @@ __attribute__((no_stack_protector)) static void relocate(bool of_openssl) {
   uintptr_t* next = NULL;
   for (size_t index = 0; index < entry_count; ++index) {
     const bool is_bitmap = entries[index] % 2 == 1;
-    uintptr_t* word = is_bitmap ? next : (uintptr_t*)(base + entries[index]);
-    next = word + (is_bitmap ? 63 : 1);
-    if (!of_openssl && word >= openssl_tables_start && next <= openssl_tables_end) continue;
-    for (Elf64_Relr bits = is_bitmap ? entries[index] >> 1U : 1; bits != 0; bits >>= 1U, ++word) {
-      if (bits % 2 == 1 && of_openssl == (word >= openssl_tables_start && word < openssl_tables_end))
-        *word += base;
+    uintptr_t* first = is_bitmap ? next : (uintptr_t*)(base + entries[index]);
+    next = first + (is_bitmap ? 63 : 1);
+    if (!of_openssl && first >= openssl_tables_start && next <= openssl_tables_end) continue;
+    for (Elf64_Relr bits = is_bitmap ? entries[index] >> 1U : 1; bits != 0; bits &= bits - 1) {
+      uintptr_t* word = first + __builtin_ctzl(bits);
+      if (of_openssl == (word >= openssl_tables_start && word < openssl_tables_end)) *word += base;
     }
   }
 }
