@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pyte
 
-READY = "Choose by letter"
+PAUSED, READY = "Keys count after", "Choose by letter"
 ASK_TOUCH = {"commands": {"ask": ["touch *"]}, "default": "allow"}
 
 # Prints the name of each signal that it gets, and ends on SIGUSR2.
@@ -47,7 +47,7 @@ while True:
         if b"!" in keys:
             child = subprocess.Popen(["sh", "-c", '"$@"', "-", *sys.argv[1:]], stdin=subprocess.DEVNULL,
                                      stderr=open("stderr", "w"))
-        if keys == b".":
+        if b"." in keys:
             break
 """
 
@@ -142,8 +142,12 @@ class Console:
         path = self.box.ws / name
         self.until(lambda: path.exists() and path.read_text() == content, f"{content!r} in {name}")
 
+    def expect_ready(self):
+        """A frame is painted downwards, so a hint below the cursor is left from the one before."""
+        self.until(lambda: READY in "".join(self.screen.display[:self.screen.cursor.y + 1]), "keys to count")
+
     def answer(self, keys):
-        self.expect(READY)
+        self.expect_ready()
         self.type(keys + "\r")
 
     def wait(self):

@@ -1,5 +1,6 @@
 """The real full-screen interfaces of Claude Code and Codex, in tmux."""
 import os
+import re
 import shlex
 import time
 
@@ -8,7 +9,7 @@ import pytest
 from agents.mock_model import MockModel
 from agents.real_agents import PROMPT, make_project, set_up
 from harness import need, wait_for
-from terminal.console import READY
+from terminal.console import PAUSED, READY
 
 # What each keeps at the top and at the bottom of its screen, and its way out.
 AGENTS = {"claude": ("Claude Code v", "bypass permissions", "/exit"), "codex": ("OpenAI Codex", "GPT-5.5", "/quit")}
@@ -17,8 +18,9 @@ POLICY = {"commands": {"allow": ["sleep *"]}, "capabilities": {"fileWrite": "all
 
 class Tmux:
     def __init__(self, box):
-        self.box = box
+        self.box, self.output = box, box.write(box.outside / "output")
         self("new-session", "-d", "-x", "100", "-y", "40", "PS1='shell> ' exec bash --norc")
+        self("pipe-pane", f"cat >>{self.output}")
 
     def __call__(self, *arguments):
         result = self.box.bare(["tmux", "-u", "-f", "/dev/null", "-S", self.box.outside / "tmux", *arguments])
@@ -27,6 +29,14 @@ class Tmux:
 
     def keys(self, *keys):
         self("send-keys", *keys)
+
+    def disturb_prompt(self, *command):
+        """Gives the prompt stray input, and waits out the pause, which a look at the screen could miss."""
+        def hints():
+            return re.findall(f"{PAUSED}|{READY}", self.output.read_text(errors="replace"))
+        before = wait_for(lambda: (seen := hints())[-1:] == [READY] and len(seen))
+        self(*command)
+        wait_for(lambda: PAUSED in (seen := hints()[before:]) and seen[-1] == READY)
 
     def state(self):
         return self("display", "-p", "#{alternate_on} #{mouse_any_flag} #{cursor_flag}").split()
@@ -54,10 +64,10 @@ def answer_two_questions(box, tmux, top, bottom):
     tmux.expect("draft")
     box.write("go")
     tmux.expect("| touch approved", READY)
-    tmux.keys("-l", "yyy\ry\r")
+    tmux.disturb_prompt("send-keys", "-l", "yyy\ry\r")
     tmux("set-buffer", "y\n")
-    tmux("paste-buffer", "-p")
-    tmux.keys("Enter")
+    tmux.disturb_prompt("paste-buffer", "-p")
+    tmux.disturb_prompt("send-keys", "Enter")
     tmux.expect("| touch approved", READY)
     assert not (box.ws / "approved").exists()
     tmux.keys("y", "Enter")

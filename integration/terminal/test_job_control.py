@@ -1,4 +1,5 @@
 """Signals, Ctrl-C, Ctrl-Z and resizing, with and without a terminal."""
+import contextlib
 import fcntl
 import os
 import signal
@@ -156,9 +157,9 @@ def test_exit_status_on_a_terminal(console, command, status):
 def test_leftovers_get_sigterm_and_no_hangup(box, console):
     console.run("counter & until [ -s pid ]; do sleep 0.02; done")
     console.until(lambda: signals_seen(box))
-    assert signals_seen(box) == ["SIGTERM"]
-    os.kill(counter_pid(box), signal.SIGUSR2)
-    assert console.wait() == 0
+    with contextlib.suppress(ProcessLookupError):  # it has two seconds to leave
+        os.kill(counter_pid(box), signal.SIGUSR2)
+    assert console.wait() == 0 and signals_seen(box) == ["SIGTERM"]
 
 
 def test_a_command_that_ignores_the_hangup_reads_the_end_of_its_input(box, console):

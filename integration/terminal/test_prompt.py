@@ -5,14 +5,15 @@ import subprocess
 import pytest
 
 from harness import need, wait_for
-from terminal.console import ASK_TOUCH, READY, state_of
+from terminal.console import ASK_TOUCH, PAUSED, READY, state_of
 
 
 def type_until_pause(console, keys):
     """Waits until the prompt has drawn itself as ignoring keys, however briefly."""
+    console.expect_ready()
     console.raw = b""
     console.type(keys)
-    console.until(lambda: b"Keys count after" in console.raw)
+    console.until(lambda: PAUSED.encode() in console.raw)
 
 
 def ask_under_agent(console, flags=()):
@@ -45,7 +46,6 @@ def test_the_prompt_says_what_is_asked_and_leaves_no_trace(box, console):
 def test_typed_ahead_keys_approve_nothing_under_a_full_screen_agent(box, console):
     ask_under_agent(console)
     console.type("y\r" * 50)
-    console.expect("Run this command?")
     type_until_pause(console, "y\ry\r")
     console.expect(READY)
     assert not (box.ws / "marker").exists()
@@ -58,7 +58,6 @@ def test_typed_ahead_keys_approve_nothing_under_a_full_screen_agent(box, console
                                    "\x1b]52;c;y\x07\r", "\x1bP>|y\x1b\\\r"])
 def test_stray_input_approves_nothing(box, console, stray):
     console.run(["touch", "marker"], ASK_TOUCH)
-    console.expect(READY)
     type_until_pause(console, stray)
     console.answer("n")
     assert console.wait() == 126 and not (box.ws / "marker").exists()
@@ -104,6 +103,7 @@ def test_a_write_question_says_what_this_run_means(box, console):
 def test_each_of_several_questions_needs_its_own_answer(box, console):
     console.run("touch one & touch two & wait", ASK_TOUCH)
     console.expect("(1 more: Tab)")
+    console.expect_ready()
     first, second = ("one", "two") if "| touch one" in console.text() else ("two", "one")
     console.type("\t")
     console.expect(f"| touch {second}")
@@ -193,7 +193,7 @@ def test_a_background_job_asks_once_it_is_in_the_foreground(box, console):
 def test_the_prompt_goes_when_its_process_dies(box, console):
     console.run("touch marker & echo $! >pid; wait; echo gone; read", ASK_TOUCH)
     console.expect(READY)
-    pid = int((box.ws / "pid").read_text())
+    pid = int(wait_for(lambda: (box.ws / "pid").exists() and (box.ws / "pid").read_text()))
     subprocess.run(["kill", "-KILL", str(pid)], check=True)
     console.expect("gone")
     wait_for(lambda: state_of(pid) is None)

@@ -1,7 +1,9 @@
 """The pty between the sandbox and the real terminal."""
 import os
+import select
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -73,7 +75,15 @@ def test_an_end_of_input_that_comes_during_the_start_stays_one(box):
 
 
 def test_a_stalled_terminal_holds_up_neither_decisions_nor_the_end(box, console):
-    process = console.run("yes & sleep 0.5; /bin/true && : >ran; wait")
+    process = console.run("yes & echo $! >pid; until [ -e go ]; do sleep 0.02; done; /bin/true && : >ran; wait")
+    writer = int(wait_for(lambda: (box.ws / "pid").exists() and (box.ws / "pid").read_text()))
+    written = []
+
+    def has_stalled():
+        written.append(Path(f"/proc/{writer}/io").read_text())
+        return written[-5:] == written[-1:] * 5
+    wait_for(lambda: select.select([console.master], [], [], 0)[0] and has_stalled())
+    box.write("go")
     wait_for((box.ws / "ran").exists)
     process.terminate()
     assert process.wait(30) == 143
@@ -113,7 +123,7 @@ def test_runs_side_by_side_leave_the_terminal_as_it_was(box, console):
     runs = " ".join(f"{box.binary} run -- sh -c 'sleep 0.{n}; echo run {n}' <&0 &" for n in (1, 2, 3))
     console.spawn(["bash", "-c", f"{runs} wait"])
     assert console.wait() == 0
-    assert sorted(console.text().splitlines()) == ["run 1", "run 2", "run 3"]
+    assert sorted(line.strip() for line in console.text().splitlines()) == ["run 1", "run 2", "run 3"]
     assert console.modes() == console.first_modes
 
 

@@ -19,8 +19,8 @@ def test_it_serves_old_and_new_runs_and_shows_their_decisions(box, console):
     console.answer("nquite wrong")
     assert first.wait(30) == 0 and "quite wrong" in box.finish(second).stderr
     console.expect("0 runs, no open question")
-    assert 'allow  touch one  (approved, rule "touch *")' in console.text()
-    assert 'deny   rm one  (rule "rm *")' in console.text()
+    console.expect('allow  touch one  (approved, rule "touch *")')
+    console.expect('deny   rm one  (rule "rm *")')
     assert [path.name for path in box.ws.iterdir()] == ["one"]
     console.type("q")
     assert console.wait() == 0
