@@ -2,17 +2,28 @@
 import contextlib
 import fcntl
 import os
+import re
 import signal
 import termios
+import time
+from pathlib import Path
 
 import pytest
 
 from harness import need, wait_for
-from terminal.console import state_of
+from terminal.console import ASK_TOUCH, state_of
 
 
 def counter_pid(box):
     return int((box.ws / "pid").read_text())
+
+
+def status_of(pid, field):
+    return int(re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1])
+
+
+def parent_of(pid):
+    return status_of(pid, "PPid")
 
 
 def signals_seen(box):
@@ -136,6 +147,49 @@ def test_a_background_job_prints_and_stops_only_to_read(box, console):
     console.until(console.is_raw)
     console.type("this\r")
     console.expect("got this")
+
+
+@pytest.mark.parametrize("line", ["{} &", "{} </dev/null &", "{} | cat &"])
+def test_a_background_job_does_not_wake_up(box, console, line):
+    console.shell()
+    console.type(line.format(console.line(["counter"])) + "\r")
+    console.expect("counting")
+    supervisor = parent_of(parent_of(counter_pid(box)))
+
+    def is_quiet_for_a_second():
+        before = status_of(supervisor, "voluntary_ctxt_switches")
+        time.sleep(1)
+        return status_of(supervisor, "voluntary_ctxt_switches") == before
+    wait_for(is_quiet_for_a_second, seconds=10)
+    os.kill(counter_pid(box), signal.SIGUSR2)
+
+
+def start_in_background_and_fg(console, line):
+    """The job is running, so `fg` sends it no signal."""
+    console.shell()
+    console.type(line + " &\r")
+    console.expect("started")
+    console.resize(30, 90)
+    console.type("fg\r")
+    console.until(lambda: os.tcgetpgrp(console.master) != console.process.pid)
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-prompt"]])
+@pytest.mark.parametrize("line", ["{}", "{} | cat"])
+def test_a_job_that_polls_its_input_gets_it_after_fg(console, line, flags):
+    command = "echo started; until read -t 0; do sleep 0.02; done; read line; echo got $line $(stty size)"
+    start_in_background_and_fg(console, line.format(console.line(command, flags=flags)))
+    console.type("this\r")
+    console.expect("got this 30 90")
+
+
+def test_a_question_that_comes_after_fg_is_shown(box, console):
+    command = "echo started; until [ -e go ]; do sleep 0.02; done; touch marker"
+    start_in_background_and_fg(console, console.line(command, ASK_TOUCH))
+    box.write("go")
+    console.answer("y")
+    console.until((box.ws / "marker").exists)
+    assert b"waiting 30 s" not in console.raw
 
 
 def test_a_closed_terminal_hangs_the_command_up_once(box, console):

@@ -20,6 +20,8 @@ class TerminalPrompt final : private Approver {
   // Only while it is attached does a question wait for it.
   void set_attached(bool attached);
   bool has_questions() const { return !queue_.empty(); }
+  // Whether any question is open, attached or not.
+  bool is_needed() const { return attachment_ ? has_questions() : !desk_.open_questions().empty(); }
 
   // The terminal must be claimed, and in a shell's modes.
   void open();

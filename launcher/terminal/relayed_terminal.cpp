@@ -10,7 +10,8 @@ namespace execgate {
 namespace {
 
 constexpr size_t most_waiting_input = 65536;
-// No signal tells a running job that it has been brought to the foreground.
+// No signal tells a running job that it has been brought to the foreground. Its command finds out by reaching
+// for the terminal, or by input, but a question has to look.
 constexpr std::chrono::milliseconds foreground_check_interval{250};
 constexpr std::chrono::milliseconds time_for_others_to_read{100};
 constexpr std::array ending_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -105,9 +106,13 @@ void RelayedTerminal::arrange() {
   const bool hung_up = real_->is_hung_up();
   if (hung_up) relay_->hang_up();
   const bool available = real_->is_available();
-  prompt_.set_attached(prompt_wanted_ && available);
+  const bool asking = prompt_wanted_ && prompt_.is_needed();
+  // Between questions it stays attached, and so learns of the next one without polling.
+  prompt_.set_attached(prompt_wanted_ && !hung_up && (!asking || available));
   const bool wanted = command_wants_terminal_ || prompt_.has_questions();
+  const bool was_claimed = real_->claimed();
   const bool claimed = wanted && available && real_->claim(output_shared_);
+  if (claimed && !was_claimed) relay_->copy_size();  // a background job is not told of a resize
   if (claimed && prompt_.has_questions()) {
     relay_->hold();
     prompt_.open();
@@ -120,9 +125,13 @@ void RelayedTerminal::arrange() {
   real_->listen(true);
   if (claimed && command_wants_terminal_ && !command_in_foreground_) continue_command(true, 0);
 
-  if (available && !wanted && stdio_on_terminal_[STDIN_FILENO]) await_stray_lines();
-  const bool lacking = !hung_up && (wanted ? !claimed : prompt_wanted_ && !available);
-  retry_ = lacking ? loop_.after(foreground_check_interval, [this] { arrange(); }) : Subscription();
+  retry_ = {};
+  if (hung_up) return;
+  if (!claimed && (command_wants_terminal_ || stdio_on_terminal_[STDIN_FILENO])) await_stray_lines();
+  const bool waits_for_another_run = command_in_foreground_ && !claimed && real_->in_foreground();
+  if (asking ? !prompt_.is_open() : waits_for_another_run) {
+    retry_ = loop_.after(foreground_check_interval, [this] { arrange(); });
+  }
 }
 
 void RelayedTerminal::route_input(std::string_view input) {
@@ -132,7 +141,7 @@ void RelayedTerminal::route_input(std::string_view input) {
 }
 
 // A command that polls its input before it reads is never stopped for it. So lines that no other command
-// of the pipeline takes are passed on, and reading them stops it.
+// of the pipeline takes, or that follow an `fg`, are passed on, and reading them stops it.
 void RelayedTerminal::await_stray_lines() {
   auto watching = loop_.watch(real_->fd(), EPOLLIN, [this](uint32_t) {
     stray_lines_ = loop_.after(time_for_others_to_read, [this] {
