@@ -190,6 +190,43 @@ def test_a_background_job_asks_once_it_is_in_the_foreground(box, console):
     console.until((box.ws / "marker").exists)
 
 
+def test_the_prompt_gives_way_to_a_command_that_begins_to_read_the_terminal(box, console):
+    line = console.line("touch marker; cat >got", ASK_TOUCH)
+    console.spawn(["bash", "-c", f"(until [ -e go ]; do sleep 0.02; done; exec cat) | {line}"])
+    console.expect(READY)
+    box.write("go")
+    console.expect("s for approval")
+    console.until(lambda: console.modes() == console.first_modes)
+    console.type("y\r\x04")
+    console.answer("n")
+    assert console.wait() == 0
+    assert (box.ws / "got").read_text() == "y\n" and not (box.ws / "marker").exists()
+
+
+def test_a_question_waits_for_a_pager_to_quit(box, console):
+    need("less")
+    line = console.line("seq 100; until [ -e go ]; do sleep 0.02; done; touch marker", ASK_TOUCH)
+    console.spawn(["bash", "-c", f"{line} | less"])
+    console.expect("23\n:")
+    box.write("go")
+    console.expect("s for approval")
+    console.type("q")
+    console.answer("y")
+    assert console.wait() == 0 and (box.ws / "marker").exists()
+    assert console.modes() == console.first_modes
+
+
+def test_modes_that_another_command_puts_back_during_a_question_are_kept(box, console):
+    line = console.line("until [ -e quiet ]; do sleep 0.02; done; touch marker", ASK_TOUCH)
+    console.spawn(["bash", "-c", f"""modes=$(stty -g); {line} | (exec </dev/tty; stty -echo -icanon; : >quiet
+        until [ -e go ]; do sleep 0.02; done; stty $modes; : >left)"""])
+    console.expect(READY)
+    box.write("go")
+    console.until((box.ws / "left").exists)
+    console.answer("y")
+    assert console.wait() == 0 and console.modes() == console.first_modes
+
+
 def test_the_prompt_goes_when_its_process_dies(box, console):
     console.run("touch marker & echo $! >pid; wait; echo gone; read", ASK_TOUCH)
     console.expect(READY)

@@ -98,10 +98,22 @@ bool RealTerminal::is_available() const {
   return in_foreground() && (claimed() || !bears_a_claim(fd()));
 }
 
+// Readers take turns, and one that may not block is turned away even if it asks for nothing. gVisor always
+// turns it away, which a terminal that nobody reads shows.
+bool RealTerminal::has_other_reader() const {
+  const auto turns_away = [](int terminal) {
+    char none = 0;
+    return ::read(terminal, &none, 0) < 0 && errno == EAGAIN;
+  };
+  return turns_away(fd()) && !turns_away(Fd(::posix_openpt(terminal_open_flags | O_CLOEXEC)).get());
+}
+
 bool RealTerminal::claim(bool shared_output) {
   if (!is_available()) return false;
-  termios raw = saved_.value_or(modes());
-  const termios before = raw;
+  // A pager that has left during the claim has put back the right modes, and the saved ones were its own.
+  const termios now = modes();
+  const termios before = edits_lines(now) ? now : saved_.value_or(now);
+  termios raw = before;
   if (!claimed() && edits_lines(before)) {
     // An end of file that is still queued would turn into a NUL byte. From here on, one stays a character.
     raw.c_cc[VEOF] = _POSIX_VDISABLE;
@@ -122,7 +134,7 @@ bool RealTerminal::claim(bool shared_output) {
 void RealTerminal::release() {
   readable_ = {};
   if (!saved_) return;
-  if (in_foreground()) ::tcsetattr(fd(), TCSANOW, &*saved_);
+  if (in_foreground() && !edits_lines(modes())) ::tcsetattr(fd(), TCSANOW, &*saved_);
   ::ioctl(fd(), TIOCNXCL);
   saved_.reset();
 }

@@ -59,6 +59,7 @@ RelayedTerminal::RelayedTerminal(EventLoop& loop, Desk& desk, Prompt prompt,
                }}),
       prompt_wanted_(prompt == Prompt::on && RealTerminal::can_draw()),
       output_shared_(leads_to_another_command(STDOUT_FILENO) || leads_to_another_command(STDERR_FILENO)),
+      in_pipeline_(output_shared_ || leads_to_another_command(STDIN_FILENO)),
       modes_at_start_(real_->modes()) {
   for (size_t fd = 0; fd < 3; ++fd) stdio_on_terminal_.at(fd) = real_->is_same_as(static_cast<int>(fd));
   command_wants_terminal_ = stdio_on_terminal_[STDIN_FILENO] && !output_shared_;
@@ -108,7 +109,7 @@ void RelayedTerminal::arrange() {
   const bool available = real_->is_available();
   const bool asking = prompt_wanted_ && prompt_.is_needed();
   // Between questions it stays attached, and so learns of the next one without polling.
-  prompt_.set_attached(prompt_wanted_ && !hung_up && (!asking || available));
+  prompt_.set_attached(prompt_wanted_ && !hung_up && (!asking || (available && !real_->has_other_reader())));
   const bool wanted = command_wants_terminal_ || prompt_.has_questions();
   const bool was_claimed = real_->claimed();
   const bool claimed = wanted && available && real_->claim(output_shared_);
@@ -129,9 +130,15 @@ void RelayedTerminal::arrange() {
   if (hung_up) return;
   if (!claimed && (command_wants_terminal_ || stdio_on_terminal_[STDIN_FILENO])) await_stray_lines();
   const bool waits_for_another_run = command_in_foreground_ && !claimed && real_->in_foreground();
-  if (asking ? !prompt_.is_open() : waits_for_another_run) {
-    retry_ = loop_.after(foreground_check_interval, [this] { arrange(); });
-  }
+  if (prompt_.is_open() ? in_pipeline_ : asking || waits_for_another_run) look_again_soon();
+}
+
+// An open prompt gives way to a command of the pipeline that begins to read: not even Ctrl-C would get
+// through.
+void RelayedTerminal::look_again_soon() {
+  retry_ = loop_.after(foreground_check_interval, [this] {
+    prompt_.is_open() && !real_->has_other_reader() ? look_again_soon() : arrange();
+  });
 }
 
 void RelayedTerminal::route_input(std::string_view input) {

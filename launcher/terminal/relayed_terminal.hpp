@@ -28,6 +28,7 @@ class RelayedTerminal final : public Terminal {
 
  private:
   void arrange();
+  void look_again_soon();
   void route_input(std::string_view input);
   void await_stray_lines();
   void order(LeaderOrder::Kind kind, int signal);
@@ -44,6 +45,7 @@ class RelayedTerminal final : public Terminal {
   bool prompt_wanted_;
   std::array<bool, 3> stdio_on_terminal_{};
   bool output_shared_ = false;  // with the other commands of a pipeline
+  bool in_pipeline_ = false;
   bool command_wants_terminal_ = false;
   bool command_in_foreground_ = false;
   bool told_to_end_ = false;
