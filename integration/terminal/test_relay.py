@@ -127,6 +127,19 @@ def test_runs_side_by_side_leave_the_terminal_as_it_was(box, console):
     assert console.modes() == console.first_modes
 
 
+def test_runs_that_cannot_reopen_the_terminal_leave_it_blocking(box, console):
+    os.fchown(console.slave, 0, -1)
+    runs = []
+    for name in ("first", "second"):
+        script = f"echo {name}; until [ -e {name} ]; do sleep 0.02; done"
+        runs.append(console.spawn([box.binary, "run", "--", "sh", "-c", script], controlling=False))
+        console.expect(name)
+    for name, run in zip(("first", "second"), runs):
+        box.write(name)
+        assert run.wait(30) == 0
+    assert os.get_blocking(console.slave) and console.modes() == console.first_modes
+
+
 def test_reports_are_whole_lines_on_a_raw_terminal(console):
     console.run("stty raw; printf partial; touch marker 2>/dev/null; printf after", ASK_TOUCH,
                 ["--no-prompt", "--ask-timeout", "1"])

@@ -36,8 +36,9 @@ Result<std::unique_ptr<RealTerminal>> RealTerminal::find(EventLoop& loop) {
     if (terminal) break;
     // It is another user's, as after su, or another run has claimed it.
     terminal = TRY(owned(::fcntl(fd, F_DUPFD_CLOEXEC, 3), "cannot use the terminal"));
-    shared_flags = ::fcntl(fd, F_GETFL);
-    TRY(checked(::fcntl(fd, F_SETFL, *shared_flags | O_NONBLOCK), "cannot use the terminal"));
+    const int flags = ::fcntl(fd, F_GETFL);
+    if ((flags & O_NONBLOCK) == 0) shared_flags = flags;  // or else they may be another run's to put back
+    TRY(checked(::fcntl(fd, F_SETFL, flags | O_NONBLOCK), "cannot use the terminal"));
   }
   if (!terminal && is_claimed) return system_failure("/dev/tty", EBUSY);
   if (!terminal) return nullptr;
@@ -109,15 +110,17 @@ bool RealTerminal::has_other_reader() const {
 }
 
 bool RealTerminal::claim(bool shared_output) {
-  if (!is_available()) return false;
-  // A pager that has left during the claim has put back the right modes, and the saved ones were its own.
+  // In this order, and with the lock before any change, the modes of another run's claim are never saved.
   const termios now = modes();
+  if (!is_available()) return false;
+  ::ioctl(fd(), TIOCEXCL);
+  // A pager that has left during the claim has put back the right modes, and the saved ones were its own.
   const termios before = edits_lines(now) ? now : saved_.value_or(now);
   termios raw = before;
   if (!claimed() && edits_lines(before)) {
     // An end of file that is still queued would turn into a NUL byte. From here on, one stays a character.
     raw.c_cc[VEOF] = _POSIX_VDISABLE;
-    raw.c_lflag &= ~static_cast<tcflag_t>(ECHO);
+    raw.c_lflag &= ~static_cast<tcflag_t>(ECHO | ISIG);
     ::tcsetattr(fd(), TCSANOW, &raw);
     on_typed_lines(read_lines());
   }
@@ -125,7 +128,6 @@ bool RealTerminal::claim(bool shared_output) {
   raw.c_cflag = before.c_cflag;
   if (shared_output) raw.c_oflag = before.c_oflag;
   ::tcsetattr(fd(), TCSANOW, &raw);
-  ::ioctl(fd(), TIOCEXCL);
   saved_ = before;
   raw_output_ = !shared_output;
   return true;
