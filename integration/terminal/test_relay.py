@@ -109,6 +109,15 @@ def test_a_command_in_a_pipeline_can_read_the_terminal(console, reader):
     assert [line for line in lines if line != "hello"] == ["started", "got hello"] and len(lines) <= 3
 
 
+@pytest.mark.parametrize("line, wrapper", [("echo $({})", []), ("{} | cat", ["timeout", "60"])])
+def test_the_terminal_can_be_read_where_its_stop_signals_are_ignored(console, line, wrapper):
+    console.shell()
+    console.type(line.format(console.line([*wrapper, "sh", "-c", "read line; echo got $line"])) + "\r")
+    console.until(console.is_raw)
+    console.type("hello\r")
+    console.expect("got hello\nshell>")
+
+
 def test_a_password_read_in_a_pipeline_is_not_echoed(console):
     line = console.line("read -s -p Password: word </dev/tty; echo ${#word} letters")
     console.spawn(["bash", "-c", f"true | {line} | cat"])

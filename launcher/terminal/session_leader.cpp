@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -12,10 +13,26 @@
 namespace execgate {
 namespace {
 
+// Where one process reaches for the terminal, the kernel stops its whole group, and the leader learns of that
+// only from a child. A command such as timeout ignores those signals, so this child does nothing but stop.
+pid_t post_lookout(pid_t group) {
+  const pid_t lookout = ::_Fork();
+  if (lookout != 0) return lookout;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::setpgid(0, group);
+  ::closefrom(0);
+  const sigset_t stops = signal_set({SIGTTIN, SIGTTOU});
+  ::sigprocmask(SIG_UNBLOCK, &stops, nullptr);
+  for (;;) ::pause();
+}
+
 class SessionLeader {
  public:
   SessionLeader(const SessionSetup& setup, pid_t command, int child_signals)
-      : real_modes_(setup.real_modes), command_(command), last_foreground_(command) {
+      : real_modes_(setup.real_modes),
+        command_(command),
+        lookout_(setup.in_foreground ? -1 : post_lookout(command)),
+        last_foreground_(command) {
     // It keeps nothing else open, or the ends of pipes and of the pty would never be seen.
     std::array kept{setup.pty, setup.channel, setup.real_terminal, child_signals};
     for (int& fd : kept) fd = ::fcntl(fd, F_DUPFD, kept.size());
@@ -39,7 +56,7 @@ class SessionLeader {
     LeaderOrder order{};
     if (::read(channel, &order, sizeof order) != sizeof order) {
       RealTerminal::recover(real_terminal, real_modes_);
-      ::_exit(128 + SIGHUP);
+      leave(128 + SIGHUP);
     }
     if (order.kind == LeaderOrder::Kind::signal_command) {
       ::kill(command_, order.signal);
@@ -53,6 +70,16 @@ class SessionLeader {
     }
   }
 
+  void dismiss_lookout() {
+    if (lookout_ > 0 && ::kill(lookout_, SIGKILL) == 0) ::waitpid(lookout_, nullptr, 0);
+    lookout_ = -1;
+  }
+
+  [[noreturn]] void leave(int status) {
+    dismiss_lookout();
+    ::_exit(status);
+  }
+
   void signal_group(int signal) const {
     const pid_t group = ::getpgid(command_);
     ::kill(group > 0 && group != ::getpid() ? -group : command_, signal);
@@ -60,6 +87,7 @@ class SessionLeader {
 
   // The foreground goes back to whichever group had it, as the command may be a shell with jobs of its own.
   void set_foreground(bool wanted) {
+    if (wanted) dismiss_lookout();
     const pid_t group = ::tcgetpgrp(pty);
     if (group != ::getpid()) last_foreground_ = group;
     if (::tcsetpgrp(pty, wanted ? last_foreground_ : ::getpid()) != 0) ::tcsetpgrp(pty, ::getpgid(command_));
@@ -70,10 +98,11 @@ class SessionLeader {
     std::ignore = ::read(signals, &ignored, sizeof ignored);
     int status = 0;
     for (pid_t child = 0; (child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-      if (child != command_) continue;
+      if (child == lookout_ && !WIFSTOPPED(status)) lookout_ = -1;
+      if (child != command_ && child != lookout_) continue;
       if (!WIFSTOPPED(status)) {
         set_foreground(false);  // or the kernel would send SIGHUP to what the command left running
-        ::_exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+        leave(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
       }
       const StopReport report{static_cast<uint8_t>(WSTOPSIG(status)), resumes_};
       ::send(channel, &report, sizeof report, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -82,6 +111,7 @@ class SessionLeader {
 
   termios real_modes_;
   pid_t command_;
+  pid_t lookout_;  // until the command first has the foreground
   pid_t last_foreground_;
   uint8_t resumes_ = 0;
 };
@@ -92,14 +122,23 @@ const char* enter_session(const SessionSetup& setup) noexcept {
   if (::setsid() < 0 || ::ioctl(setup.pty, TIOCSCTTY, 0) != 0) return "cannot give the command a terminal";
   const sigset_t child_changed = signal_set({SIGCHLD});
   const int child_signals = ::signalfd(-1, &child_changed, SFD_CLOEXEC | SFD_NONBLOCK);
+  std::array<int, 2> ready{-1, -1};
+  if (!setup.in_foreground) {
+    // A shell starts a command substitution with these ignored, and reading would fail instead of stopping.
+    for (const int signal : {SIGTTIN, SIGTTOU}) ::signal(signal, SIG_DFL);
+    if (::pipe2(ready.data(), O_CLOEXEC) != 0) return "pipe";
+  }
   const pid_t command = child_signals < 0 ? -1 : ::_Fork();
   if (command < 0) return "cannot start the command's session";
   // Both sides do this, so that neither goes on before it is done.
   const pid_t group = command == 0 ? ::getpid() : command;
   ::setpgid(group, group);
   if (setup.in_foreground && ::tcgetpgrp(setup.pty) == ::getsid(0)) ::tcsetpgrp(setup.pty, group);
-  if (command == 0) return nullptr;
-  SessionLeader(setup, command, child_signals).serve();
+  if (command != 0) SessionLeader(setup, command, child_signals).serve();
+  // The pipe ends once the lookout is in the group.
+  char none = 0;
+  if (!setup.in_foreground && ::close(ready[1]) == 0) std::ignore = ::read(ready[0], &none, 1);
+  return nullptr;
 }
 
 }  // namespace execgate
