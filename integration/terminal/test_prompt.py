@@ -1,6 +1,8 @@
 """Questions in the run's own terminal."""
 import os
+import signal
 import subprocess
+import time
 
 import pytest
 
@@ -70,6 +72,19 @@ def test_a_reply_of_the_terminal_reaches_the_agent_and_keys_do_not(console):
     console.answer("y")
     assert_agent_is_whole(console, 0)
     console.expect_file("keys", "!\x1b[?2026;2$y.")
+
+
+def test_an_agent_that_is_slow_to_notice_is_still_made_to_redraw(box, console):
+    console.run("sh -c 'echo $$ >pid; exec agent touch marker'; true", ASK_TOUCH)
+    console.expect("AGENT 100x24")
+    console.type("!")
+    console.expect(READY)
+    os.kill(agent := int((box.ws / "pid").read_text()), signal.SIGSTOP)
+    console.answer("y")
+    console.until((box.ws / "marker").exists)
+    time.sleep(1.5)
+    os.kill(agent, signal.SIGCONT)
+    assert_agent_is_whole(console, 0)
 
 
 def test_a_denial_carries_the_reason_to_the_model(box, console):

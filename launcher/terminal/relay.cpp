@@ -18,6 +18,7 @@ constexpr size_t most_in_a_pty = 131072;
 constexpr std::chrono::seconds time_to_read_a_banner{4};
 constexpr int report_pipe_size = 1 << 20;
 constexpr std::chrono::seconds time_to_notice_a_resize{1};
+constexpr std::chrono::seconds time_to_stir_after_a_resize{10};
 
 }  // namespace
 
@@ -92,6 +93,9 @@ size_t Relay::read_output() {
   // One read at a time: a larger write would overfill the real terminal, and wait for it to drain.
   const auto size =
       static_cast<size_t>(std::max<ssize_t>(::read(master_.get(), block.data(), block.size()), 0));
+  if (size > 0 && std::exchange(silent_since_resize_, false)) {
+    repainting_ = loop_.after(time_to_notice_a_resize, [this] { copy_size(); });
+  }
   if (held_) {
     held_->append(block.data(), size);
   } else {
@@ -171,15 +175,18 @@ void Relay::resume() {
   update_watches();
 }
 
-// Most programs redraw only for a size that really changed, so it stays changed for a while.
+// Most programs redraw only for a size that really changed, so it stays changed until a while after the
+// program has stirred.
 void Relay::provoke_repaint() {
   winsize narrower = terminal_.window();
   narrower.ws_col = static_cast<unsigned short>(terminal_.size().columns - 1);
   ::ioctl(master_.get(), TIOCSWINSZ, &narrower);
-  repainting_ = loop_.after(time_to_notice_a_resize, [this] { copy_size(); });
+  silent_since_resize_ = true;
+  repainting_ = loop_.after(time_to_stir_after_a_resize, [this] { copy_size(); });
 }
 
 bool Relay::copy_size() {
+  silent_since_resize_ = false;
   repainting_ = {};
   const winsize real = terminal_.window();
   winsize own{};

@@ -57,6 +57,7 @@ class Relay {
   std::optional<std::string> held_;
   std::string kept_reports_;  // until the sandbox leaves the alternate screen
   bool mid_line_ = false;
+  bool silent_since_resize_ = false;
   Subscription output_readable_;
   Subscription reports_readable_;
   Subscription repainting_;
