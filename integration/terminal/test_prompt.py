@@ -146,6 +146,14 @@ def test_the_prompt_shows_whatever_state_the_screen_was_left_in(console):
     assert console.wait() == 0 and console.text().strip() == "red"
 
 
+def test_a_letter_is_no_control_where_the_sandbox_has_switched_utf8_off(box, console):
+    console.run(r"printf '\033%%@off'; until [ -e go ]; do sleep 0.02; done; touch hiddenÛ2K", ASK_TOUCH)
+    console.expect("off")
+    box.write("go")
+    console.expect_ready()
+    assert "| touch 'hiddenÛ2K'" in console.text()
+
+
 def test_the_sandbox_keeps_running_and_its_output_is_kept(box, console):
     console.run("touch marker & until [ -e go ]; do sleep 0.02; done; seq 30000; : >printed; wait", ASK_TOUCH)
     console.expect(READY)

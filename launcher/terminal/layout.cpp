@@ -10,11 +10,11 @@ namespace {
 constexpr size_t most_banner_rows = 3;
 constexpr std::string_view cut_mark = "...";
 
-// Every wide character lies at or above U+1000, whose UTF-8 form starts with 0xe1.
+// East Asian terminals show even Greek, Cyrillic and accented letters wide.
 size_t columns_of(char byte) {
   const auto value = static_cast<unsigned char>(byte);
   if ((value & 0xc0) == 0x80) return 0;
-  return value >= 0xe1 ? 2 : 1;
+  return value >= 0x80 ? 2 : 1;
 }
 
 // How many bytes from the start of `text` fit.

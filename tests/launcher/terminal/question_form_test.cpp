@@ -53,6 +53,7 @@ TEST(QuestionForm, AReasonMayBePasted) {
 
 TEST(Layout, WideCharactersNeverOverflowOrSplit) {
   EXPECT_EQ(wrapped("a日本é", 4), (Words{"a日", "本é"}));
+  EXPECT_EQ(wrapped("ждём", 4), (Words{"жд", "ём"}));
   EXPECT_EQ(clipped("日本語です", 8), "日本...");
   EXPECT_EQ(clipped_at_start("日本語", 5), "本語");
 }
