@@ -57,12 +57,22 @@ def test_typed_ahead_keys_approve_nothing_under_a_full_screen_agent(box, console
 
 
 @pytest.mark.parametrize("stray", ["\r", "yes\r", "y\ry\r", "\x1b[200~y\r\x1b[201~", "\x1b[?2026;2$y\r",
-                                   "\x1b]52;c;y\x07\r", "\x1bP>|y\x1b\\\r"])
+                                   "\x1b]52;c;y\x07\r", "\x1bP>|y\x1b\\\r", "\x1b[0nx\x1b[0n"])
 def test_stray_input_approves_nothing(box, console, stray):
     console.run(["touch", "marker"], ASK_TOUCH)
     type_until_pause(console, stray)
     console.answer("n")
     assert console.wait() == 126 and not (box.ws / "marker").exists()
+
+
+def test_a_paste_that_outlasts_its_question_does_not_spoil_the_next(box, console):
+    console.run("touch one; echo between; read; touch two", ASK_TOUCH)
+    type_until_pause(console, "\x1b[200~pas")
+    box.execgate("reject", "--control", box.control, "execgate:command:touch one")
+    console.expect("between")
+    console.type("ted\x1b[201~\r")
+    console.answer("y")
+    assert console.wait() == 0 and os.listdir(box.ws) == ["two"]
 
 
 def test_a_reply_of_the_terminal_reaches_the_agent_and_keys_do_not(console):

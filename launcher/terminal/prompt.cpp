@@ -38,6 +38,7 @@ void TerminalPrompt::open() {
   if (std::exchange(open_, true)) return;
   terminal_.output().send(open_own_screen);
   terminal_.output().send("\a");
+  queue_.forget_input();
   queue_.start_over();
 }
 

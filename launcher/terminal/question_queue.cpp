@@ -1,5 +1,7 @@
 #include "launcher/terminal/question_queue.hpp"
 
+#include <algorithm>
+
 namespace execgate {
 namespace {
 
@@ -41,9 +43,8 @@ void QuestionQueue::await_silence() {
 
 void QuestionQueue::receive(std::string_view input) {
   const auto keys = decoder_.decode(input);
-  if (keys.empty() || keys.back().kind != Key::Kind::reply || keys.front().kind != Key::Kind::reply) {
-    await_silence();
-  }
+  const auto is_reply = [](const Key& key) { return key.kind == Key::Kind::reply; };
+  if (keys.empty() || !std::ranges::all_of(keys, is_reply)) await_silence();
   for (const Key& key : keys) {
     if (handlers_.intercept(key) || empty()) continue;
     if (key.kind == Key::Kind::tab) {

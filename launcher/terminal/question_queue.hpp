@@ -30,6 +30,8 @@ class QuestionQueue {
   void remove(const std::string& run, const std::optional<std::string>& id);
   // For when the screen comes into view.
   void start_over();
+  // Input has gone elsewhere meanwhile, and with it the end of any paste that was under way.
+  void forget_input() { decoder_ = {}; }
 
   void receive(std::string_view input);
   // Answers the question on show, if there is one.
