@@ -124,7 +124,7 @@ void RelayedTerminal::arrange() {
   }
   if (!claimed) real_->release();
   real_->listen(true);
-  if (claimed && command_wants_terminal_ && !command_in_foreground_) continue_command(true, 0);
+  if (claimed && command_wants_terminal_ && !command_in_foreground_) continue_command(true);
 
   retry_ = {};
   if (hung_up) return;
@@ -164,11 +164,12 @@ void RelayedTerminal::order(LeaderOrder::Kind kind, int signal) {
   ::send(channel_.get(), &order, sizeof order, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void RelayedTerminal::continue_command(bool in_foreground, int signal) {
+// Even a command that seems to run may just have been stopped for reaching for the terminal.
+void RelayedTerminal::continue_command(bool in_foreground) {
   command_in_foreground_ = in_foreground;
-  if (signal != 0) ++resumes_;
+  ++resumes_;
   order(in_foreground ? LeaderOrder::Kind::resume_in_foreground : LeaderOrder::Kind::resume_in_background,
-        signal);
+        SIGCONT);
 }
 
 void RelayedTerminal::read_stop_report() {

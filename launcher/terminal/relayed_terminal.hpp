@@ -35,7 +35,7 @@ class RelayedTerminal final : public Terminal {
   void read_stop_report();
   void command_stopped(int signal);
   bool suspend(int signal);
-  void continue_command(bool in_foreground, int signal = SIGCONT);
+  void continue_command(bool in_foreground);
   void come_back();
 
   EventLoop& loop_;

@@ -64,7 +64,6 @@ class SessionLeader {
       signal_group(order.signal);
     } else {
       set_foreground(order.kind == LeaderOrder::Kind::resume_in_foreground);
-      if (order.signal == 0) return;
       ++resumes_;
       signal_group(order.signal);
     }

@@ -20,7 +20,7 @@ struct LeaderOrder {
 // To the supervisor.
 struct StopReport {
   uint8_t signal;
-  uint8_t resumes;  // how many orders to resume, with a signal, came before the stop, modulo 256
+  uint8_t resumes;  // how many orders to resume came before the stop, modulo 256
 };
 
 struct SessionSetup {
