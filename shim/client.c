@@ -2,6 +2,7 @@
 
 #include <alloca.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -168,11 +169,26 @@ static void stay_readable(void) {
   if (supervisor_pid != 0) syscall(SYS_prctl, PR_SET_PTRACER, supervisor_pid, 0L, 0L, 0L);
 }
 
+static enum ShimObstacle obstacle_to_loading(void) {
+  if (getuid() != geteuid() || getgid() != getegid()) return shim_ids_differ;
+  char library[sizeof supervisor.sun_path + sizeof SHIM_LIBRARY_SUFFIX];
+  const size_t length = strlen(supervisor.sun_path);
+  memcpy(library, supervisor.sun_path, length);
+  memcpy(library + length, SHIM_LIBRARY_SUFFIX, sizeof SHIM_LIBRARY_SUFFIX);
+  // The first goes without the capabilities that an exec drops, and only the second heeds Landlock.
+  if (syscall(SYS_faccessat, AT_FDCWD, library, R_OK) != 0) return shim_library_unreadable;
+  const long file = syscall(SYS_openat, AT_FDCWD, library, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return shim_library_unreadable;
+  syscall(SYS_close, file);
+  return shim_no_obstacle;
+}
+
 long shim_ask(struct ShimCall* call) {
   const int errno_before = errno;
   // Another library's constructor may have run before the shim's.
   if (supervisor.sun_family != AF_UNIX) shim_start(shim_variable(SHIM_VARIABLE));
   stay_readable();
+  if (call->request.kind == shim_exec) call->request.obstacle = obstacle_to_loading();
 
   const int channel = (int)syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (channel < 0) return fail_unanswered(errno);

@@ -5,9 +5,10 @@
 #include <stdint.h>
 
 // The value is a token, which names the process's lineage; the supervisor's pid, where it does not adopt
-// orphans; and the absolute path of its socket.
+// orphans; and the absolute path of its socket. The library's path is the socket's and a suffix.
 #define SHIM_VARIABLE "EXECGATE_SHIM"
 #define SHIM_PRELOAD_VARIABLE "LD_PRELOAD"
+#define SHIM_LIBRARY_SUFFIX ".so"
 
 enum { shim_token_size = 32 };
 
@@ -26,6 +27,9 @@ enum ShimKind {
   shim_kinds,
 };
 
+// What in the caller's own state would make the loader pass over the library.
+enum ShimObstacle { shim_no_obstacle, shim_ids_differ, shim_library_unreadable };
+
 struct ShimRequest {
   char token[shim_token_size];
   uint64_t size;  // of what follows
@@ -35,8 +39,9 @@ struct ShimRequest {
   int32_t thread;
   uint32_t kind;
   int32_t flags;   // of an exec, or the type of a socket
-  int32_t folder;  // this and the next are for an exec
+  int32_t folder;  // this and the rest are for an exec
   uint32_t argument_count;
+  uint64_t obstacle;
 };
 
 enum ShimOutcome {

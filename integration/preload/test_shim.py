@@ -122,3 +122,15 @@ def test_a_sandbox_of_roots_may_change_user(box, preload):
     result = preload.run("setpriv --reuid 65534 --regid 65534 --clear-groups sh -c 'touch open/yes; touch open/no'",
                          {"default": "allow", "commands": {"deny": ["touch open/no"]}})
     assert (os.listdir(box.ws / "open"), len(refusals(result))) == (["yes"], 1), result.stderr
+
+
+@pytest.mark.parametrize("change", ["--egid 65534", "--reuid 65534 --regid 65534"])
+def test_a_change_of_user_does_not_shed_the_shim(box, preload, change):
+    """The loader ignores the library where ids differ, and where it lies in a folder of root's alone."""
+    box.user = 0
+    (private := box.root / "private").mkdir(0o700)
+    (box.ws / "open").mkdir()
+    (box.ws / "open").chmod(0o777)
+    result = preload.run(f"setpriv {change} --clear-groups env touch open/no",
+                         {"default": "allow", "commands": {"deny": ["touch open/no"]}}, env={"TMPDIR": str(private)})
+    assert (os.listdir(box.ws / "open"), len(refusals(result))) == ([], 1), result.stderr

@@ -44,6 +44,12 @@ Result<std::string_view> obstacle_in(const Target& target, const ExecFile& file,
   return "";
 }
 
+std::string_view obstacle_in(const ShimRequest& header) {
+  if (header.obstacle == shim_no_obstacle) return "";
+  return header.obstacle == shim_ids_differ ? "its caller's real and effective ids differ"
+                                            : "it could not read the shim";
+}
+
 }  // namespace
 
 ShimExecGate::ShimExecGate(ShimServer& server, ShimLineages& lineages, const ShimFolder& folder,
@@ -86,7 +92,8 @@ Result<ShimExecGate::ExecPtr> ShimExecGate::judge(const HookedCall& call, ShimMe
   if (exec->ruling.decision == Decision::deny) return exec;
   TRY(folder_.check_library());
 
-  const std::string_view obstacle = TRY(obstacle_in(call.target(), file, *exec));
+  std::string_view obstacle = obstacle_in(header);
+  if (obstacle.empty()) obstacle = TRY(obstacle_in(call.target(), file, *exec));
   exec->action.unguarded = !obstacle.empty();
   if (exec->action.unguarded && !exec->lineage.standing.named) {
     exec->ruling = {.decision = Decision::ask,

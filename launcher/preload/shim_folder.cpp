@@ -17,7 +17,7 @@ namespace execgate {
 ShimFolder::ShimFolder(std::string path)
     : path_(std::move(path)),
       library_(fmt::format("{}/{}", path_, shim_library_name)),
-      socket_(path_ + "/socket") {}
+      socket_(library_.substr(0, library_.rfind(SHIM_LIBRARY_SUFFIX))) {}
 
 ShimFolder::~ShimFolder() {
   ::unlink(library_.c_str());

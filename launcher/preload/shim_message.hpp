@@ -35,7 +35,7 @@ class ShimMessage {
 
 std::string encode_shim_reply(ShimOutcome outcome, int error, std::string_view payload);
 
-constexpr std::string_view shim_library_name = "execgate-shim.so";
+constexpr std::string_view shim_library_name = "execgate-shim" SHIM_LIBRARY_SUFFIX;
 
 // Leaves an environment as the caller meant it, without what the shim of this or an outer run has added.
 Environment without_shim(Words entries);

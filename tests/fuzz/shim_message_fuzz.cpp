@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::string bytes(reinterpret_cast<const char*>(data) + 2, size - 2);
   // Half of the inputs get a header that fits them, which mutation alone would rarely keep.
   if (data[1] % 2 == 0) {
-    const ShimRequest header{{}, bytes.size(), 0, 0, 1, shim_exec, 0, 0, data[1] / 2U};
+    const ShimRequest header{{}, bytes.size(), 0, 0, 1, shim_exec, 0, 0, data[1] / 2U, 0};
     bytes.insert(0, reinterpret_cast<const char*>(&header), sizeof header);
   }
 

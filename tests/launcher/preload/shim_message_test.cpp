@@ -10,7 +10,7 @@ namespace {
 using namespace std::string_literals;
 
 std::string exec_request(const std::string& payload, uint32_t argument_count) {
-  const ShimRequest header{{}, payload.size(), 0, 0, 1, shim_exec, 0, 0, argument_count};
+  const ShimRequest header{{}, payload.size(), 0, 0, 1, shim_exec, 0, 0, argument_count, 0};
   return std::string(reinterpret_cast<const char*>(&header), sizeof header) + payload;
 }
 
