@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -27,11 +28,11 @@ static bool names_a_peer(const struct sockaddr* address, socklen_t size) {
 }
 
 // Negative where `fd` is no socket.
-static int type_of(int fd) {
-  int type = -1;
-  socklen_t size = sizeof type;
-  getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size);
-  return type;
+static int option_of(int fd, int option) {
+  int value = -1;
+  socklen_t size = sizeof value;
+  getsockopt(fd, SOL_SOCKET, option, &value, &size);
+  return value;
 }
 
 struct SocketCall {
@@ -78,7 +79,7 @@ SHIM_HOOK int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size) {
   const struct SocketCall call = {.fd = fd,
                                   .message = {.msg_name = (void*)address.__sockaddr__, .msg_namelen = size}};
   if (!names_a_peer(address.__sockaddr__, size)) return (int)do_connect(&call, NULL, 0);
-  const int type = type_of(fd);
+  const int type = option_of(fd, SO_TYPE);
   return type < 0 ? -1 : (int)ask_about(&call, type, do_connect);
 }
 
@@ -88,9 +89,23 @@ SHIM_HOOK ssize_t sendmsg(int fd, const struct msghdr* message, int flags) {
     errno = EOPNOTSUPP;
     return -1;
   }
-  const int type = names_a_peer(message->msg_name, message->msg_namelen) ? type_of(fd) : -1;
-  if (type < 0 || type == SOCK_STREAM) return send_message(fd, message, flags);
-  return ask_about(&(struct SocketCall){fd, *message, flags}, type, do_send);
+  // The kernel cuts an address that is too long, and takes one with no family for IPv4.
+  struct msghdr meant = *message;
+  if (meant.msg_namelen > sizeof(struct sockaddr_storage))
+    meant.msg_namelen = sizeof(struct sockaddr_storage);
+  struct sockaddr_in v4;
+  if (meant.msg_name != NULL && meant.msg_namelen >= sizeof v4) {
+    memcpy(&v4, meant.msg_name, sizeof v4);
+    if (v4.sin_family == AF_UNSPEC && option_of(fd, SO_DOMAIN) == AF_INET) {
+      v4.sin_family = AF_INET;
+      meant.msg_name = &v4;
+      meant.msg_namelen = sizeof v4;
+    }
+  }
+  if (!names_a_peer(meant.msg_name, meant.msg_namelen)) return send_message(fd, message, flags);
+  const int type = option_of(fd, SO_TYPE);
+  if (type == SOCK_STREAM) return send_message(fd, message, flags);
+  return type < 0 ? -1 : ask_about(&(struct SocketCall){fd, meant, flags}, type, do_send);
 }
 
 SHIM_HOOK ssize_t sendto(int fd, const void* bytes, size_t size, int flags, __CONST_SOCKADDR_ARG address,

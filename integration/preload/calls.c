@@ -134,10 +134,25 @@ static int fetch(const char* host) {
   return write(1, text, read(fd, text, sizeof text)) <= 0;
 }
 
+// To port 123, with an address that is filled in carelessly.
+static int send_datagram(const char* host) {
+  union {
+    struct sockaddr_in v4;
+    char bytes[256];
+  } address = {.v4 = {.sin_family = is("no-family") ? AF_UNSPEC : AF_INET, .sin_port = htons(123)}};
+  inet_pton(AF_INET, host, &address.v4.sin_addr);
+  const struct msghdr message = {.msg_name = &address,
+                                 .msg_namelen = is("no-family") ? sizeof address.v4 : sizeof address,
+                                 .msg_iov = &(struct iovec){(char*)way, strlen(way)},
+                                 .msg_iovlen = 1};
+  return sendmsg(socket(AF_INET, SOCK_DGRAM, 0), &message, 0) < 0 ? errno : 0;
+}
+
 int main(int count, char** words) {
   way = words[1];
   argv[1] = count > 2 ? words[2] : NULL;
   if (is("options")) return spawn_with_options();
+  if (is("no-family") || is("long-address")) return send_datagram(argv[1]);
   if (is("pipes")) return use_pipes_in_threads();
   return is("getaddrinfo") || is("gethostbyname") ? fetch(argv[1]) : touch();
 }

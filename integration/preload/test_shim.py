@@ -1,4 +1,5 @@
 """What only the preload back end does. test_hosts.py runs this file in gVisor too."""
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import need, wait_for
-from network.hosts import policy, python
+from network.hosts import FIRST, policy, python
 from preload.modes import refusals
 
 
@@ -96,6 +97,15 @@ client.sendto(b"\0\1\1\0\0\1\0\0\0\0\0\0\1b\4test\0\0\1\0\1", ("127.0.0.1", 53))
 client.recv(512)""")
     assert (preload.run(query, policy("a.test")).returncode, hosts.queries) == (1, [])
     assert (preload.run(query, policy(network="allow")).returncode, hosts.queries) == (0, ["b.test"])
+
+
+@pytest.mark.parametrize("way", ["no-family", "long-address"])
+def test_a_datagram_with_a_careless_address_is_judged(preload, hosts, calls, way):
+    heard = []
+    hosts.udp(FIRST, 123, lambda data: heard.append(data) or data)
+    assert preload.run([calls, way, FIRST], policy()).returncode == errno.EPERM
+    assert preload.run([calls, way, FIRST], policy(allowUdp=[f"{FIRST}:123"])).returncode == 0
+    assert wait_for(lambda: heard) == [way.encode()]
 
 
 def test_addresses_and_services_are_read_as_the_c_library_reads_them(box, preload):
