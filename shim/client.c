@@ -132,18 +132,36 @@ static bool receive(int channel, void* into, size_t size, bool interruptible) {
   return true;
 }
 
-// Only a signal that is meant to end a program ends the wait. The others are put off until the answer.
-static bool await_reply(int channel, struct ShimReply* reply) {
-  const uint64_t ending = 1U << (SIGHUP - 1) | 1U << (SIGINT - 1) | 1U << (SIGQUIT - 1) | 1U << (SIGTERM - 1);
-  uint64_t blocked = 0;
-  syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
-  blocked |= ~ending;
+static const uint64_t ending_signals =
+    1U << (SIGHUP - 1) | 1U << (SIGINT - 1) | 1U << (SIGQUIT - 1) | 1U << (SIGTERM - 1);
+
+// Gives the mask as it was.
+static uint64_t change_mask(int how, uint64_t signals) {
+  uint64_t before = 0;
+  syscall(SYS_rt_sigprocmask, how, &signals, &before, sizeof before);
+  return before;
+}
+
+// A signal that is meant to end a program ends the wait, but only of a call that is parked: no caller expects
+// EINTR of an exec or a look-up. Other signals are put off until the answer.
+static bool await_reply(int channel, uint64_t callers_mask, struct ShimReply* reply) {
+  const uint64_t blocked = callers_mask | ~ending_signals;
   struct pollfd entry = {.fd = channel, .events = POLLIN};
-  bool received = syscall(SYS_ppoll, &entry, 1, NULL, &blocked, sizeof blocked) > 0 &&
-                  receive(channel, reply, sizeof *reply, false);
-  while (received && reply->outcome == shim_interruptible)
-    received = receive(channel, reply, sizeof *reply, true);
-  return received;
+  for (bool parked = false, interruptible = false, signalled = false; !(parked && signalled);) {
+    if (!interruptible && syscall(SYS_ppoll, &entry, 1, NULL, &blocked, sizeof blocked) <= 0) {
+      if (errno != EINTR) return false;
+      signalled = true;
+      continue;
+    }
+    if (interruptible) change_mask(SIG_SETMASK, callers_mask);
+    if (!receive(channel, reply, sizeof *reply, interruptible)) return false;
+    if (interruptible) change_mask(SIG_BLOCK, ending_signals);
+    interruptible = reply->outcome == shim_interruptible;
+    parked = interruptible || reply->outcome == shim_parked;
+    if (!parked) return true;
+  }
+  errno = EINTR;
+  return false;
 }
 
 static long fail_with_line(int error, const char* line, size_t size) {
@@ -193,11 +211,14 @@ long shim_ask(struct ShimCall* call) {
   const int channel = (int)syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (channel < 0) return fail_unanswered(errno);
   struct ShimReply reply = {0};
-  bool answered = send_request(channel, call) && await_reply(channel, &reply);
+  // Kept for the wait, or one could be handled unnoticed just before it.
+  const uint64_t mask = change_mask(SIG_BLOCK, ending_signals);
+  bool answered = send_request(channel, call) && await_reply(channel, mask, &reply);
   char* payload = alloca(answered ? reply.size + 1 : 1);
   answered = answered && receive(channel, payload, reply.size, false);
   const int cause = errno;
   syscall(SYS_close, channel);
+  change_mask(SIG_SETMASK, mask);
   if (!answered) return fail_unanswered(cause);
 
   payload[reply.size] = '\0';

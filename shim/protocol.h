@@ -47,7 +47,8 @@ struct ShimRequest {
 enum ShimOutcome {
   shim_proceed,        // the shim makes the call
   shim_done,           // the call ends with `error`, or succeeds; what follows is a line for stderr
-  shim_interruptible,  // another reply will come, and any signal may end the wait for it
+  shim_parked,         // another reply will come, and a signal that ends programs may end the wait for it
+  shim_interruptible,  // the same, and any signal may
 };
 
 struct ShimReply {

@@ -108,6 +108,15 @@ def test_a_question_outlasts_a_handled_signal_and_ends_with_its_process(box, gua
     assert not (box.ws / "marker").exists()
 
 
+def test_a_handled_interrupt_ends_the_wait_for_an_answer(box, guard):
+    run = guard.start(python("import os; open('pid', 'w').write(str(os.getpid())); os.execvp('touch', ['touch', 'x'])"),
+                      ASK_TOUCH)
+    approver = box.approver()
+    approver.question()
+    os.kill(int((box.ws / "pid").read_text()), signal.SIGINT)
+    assert "KeyboardInterrupt" in box.finish(run, 30).stderr and os.listdir(box.ws) == ["pid"]
+
+
 def test_a_process_that_hides_itself_is_still_judged(box, guard):
     guard.run(python("import ctypes, os; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); os.system('touch yes; touch no-1')"),
               NO_MARKER)

@@ -2,6 +2,7 @@
 import errno
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from harness import need, wait_for
 from network.hosts import FIRST, policy, python
 from preload.modes import refusals
+from terminal.console import state_of
 
 
 def test_the_start_says_which_promises_lapse(preload):
@@ -106,6 +108,29 @@ def test_a_datagram_with_a_careless_address_is_judged(preload, hosts, calls, way
     assert preload.run([calls, way, FIRST], policy()).returncode == errno.EPERM
     assert preload.run([calls, way, FIRST], policy(allowUdp=[f"{FIRST}:123"])).returncode == 0
     assert wait_for(lambda: heard) == [way.encode()]
+
+
+@pytest.mark.parametrize("call", ["socket.getaddrinfo('localhost', 1)", "os.execv('/bin/true', ['true'])"])
+def test_a_handled_signal_does_not_fail_a_call_that_asks_nobody(preload, call):
+    run = preload.start(python(f"""
+import os, signal, socket
+signal.signal(signal.SIGHUP, lambda *_: None)
+signal.set_wakeup_fd(os.open("handled", os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK))
+print(os.getpid(), flush=True)
+input()
+os.write(1, b"calling\\n")
+{call}"""), stdin=-1)
+    caller = int(run.stdout.readline())
+    run.send_signal(signal.SIGSTOP)
+    try:
+        print(file=run.stdin, flush=True)
+        run.stdout.readline()
+        wait_for(lambda: state_of(caller) == "S")
+        os.kill(caller, signal.SIGHUP)
+        wait_for((preload.box.ws / "handled").read_bytes)
+    finally:
+        run.send_signal(signal.SIGCONT)
+    assert run.wait(30) == 0
 
 
 def test_addresses_and_services_are_read_as_the_c_library_reads_them(box, preload):

@@ -33,7 +33,7 @@ void HookedCall::refuse(std::string_view message, int code) {
 void HookedCall::park(Interruption interruption, std::function<void()> on_abandoned) {
   if (!request_.channel) return;
   on_abandoned_ = std::move(on_abandoned);
-  if (interruption == Interruption::any_signal) send_reply(shim_interruptible, 0, {});
+  send_reply(interruption == Interruption::any_signal ? shim_interruptible : shim_parked, 0, {});
   if (hang_up_) return;
   auto watch = loop_.watch(request_.channel.get(), EPOLLIN, [this](uint32_t) { abandon(); });
   hang_up_ = watch ? std::move(*watch) : loop_.after({}, [this] { abandon(); });
