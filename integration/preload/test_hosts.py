@@ -11,7 +11,7 @@ import pytest
 from agents.mock_model import MockModel
 from agents.real_agents import make_project, set_up
 from harness import need
-from network.hosts import policy
+from network.hosts import policy, python
 from preload.modes import Guard, refusals
 
 
@@ -77,6 +77,15 @@ def test_an_agents_commands_are_judged(box, preload, agent):
     assert "+two" in model.shown["git diff"] and (box.ws / "tested").exists()
     assert "denied: rm -fr build" in model.shown[model.commands[2]] and (box.ws / "build/out.o").exists()
     assert [record["argv"][0].split("/")[-1] for record in box.audit(unguarded=True)] == ["codex"] * (agent == "codex")
+
+
+def test_an_own_socket_is_reached_by_a_new_name(preload):
+    result = preload.run(python("""
+import os, socket
+server = socket.create_server("first", family=socket.AF_UNIX)
+os.rename("first", "second")
+socket.socket(socket.AF_UNIX).connect("second")"""))
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_folder_mounted_noexec_is_passed_over(box, preload):

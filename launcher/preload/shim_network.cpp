@@ -40,7 +40,7 @@ class ShimNetwork : public NetworkGate {
         local_(services),
         names_(loop_, hosts_, local_, proxies_, credentials),
         held_(services),
-        unix_access_(hosts_, local_, {policy.allow_sockets, [](const std::string&) { return false; }}),
+        unix_rules_{policy.allow_sockets, [](const std::string&) { return false; }},
         router_(loop_, hosts_, local_, names_, proxies_, credentials),
         relay_(credentials),
         dns_(loop_, names_),
@@ -75,8 +75,18 @@ class ShimNetwork : public NetworkGate {
     return {};
   }
 
+  // Only sock_diag knows a socket by its file, which ssh, for one, renames after binding it.
+  UnixAccess& unix_access() {
+    if (!unix_access_) {
+      unix_access_ = local_.diag().unix_sockets(1U << TCP_LISTEN)
+                         ? std::make_unique<UnixAccess>(hosts_, local_, unix_rules_)
+                         : std::make_unique<ProcUnixAccess>(hosts_, local_, unix_rules_);
+    }
+    return *unix_access_;
+  }
+
   Result<> connect_unix(const HookedCallPtr& call) {
-    if (TRY(unix_access_.admit(call, TRY(address_of(*call)), call->message().header().flags)))
+    if (TRY(unix_access().admit(call, TRY(address_of(*call)), call->message().header().flags)))
       call->proceed();
     return {};
   }
@@ -136,7 +146,8 @@ class ShimNetwork : public NetworkGate {
   ProcLocalHost local_;
   NameService names_;
   HeldSockets held_;
-  ProcUnixAccess unix_access_;
+  UnixAccess::Rules unix_rules_;
+  std::unique_ptr<UnixAccess> unix_access_;
   Router router_;
   NetworkRelay relay_;
   DnsStreams dns_;
