@@ -158,9 +158,10 @@ def test_reports_are_whole_lines_on_a_raw_terminal(console):
     assert b"\n" not in console.raw.replace(b"\r\n", b"")
 
 
-def test_a_refusal_does_not_spoil_a_full_screen_program(console):
+@pytest.mark.parametrize("backend", ["seccomp", "preload"])
+def test_a_refusal_does_not_spoil_a_full_screen_program(console, backend):
     console.run("(until [ -e keys ]; do sleep 0.02; done; exec env rm x) & exec agent",
-                {"commands": {"deny": ["rm *"]}, "default": "allow"})
+                {"commands": {"deny": ["rm *"]}, "default": "allow"}, ["--backend", backend])
     console.expect("AGENT")
     console.type("a")
     console.until(lambda: console.text().startswith("execgate: denied: rm x"))

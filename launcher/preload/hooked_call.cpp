@@ -3,6 +3,8 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#include "launcher/kernel/refusal_line.hpp"
+
 namespace execgate {
 
 // The shim sends nothing after its request, so the channel turns readable only by closing.
@@ -27,7 +29,10 @@ void HookedCall::answer(ShimOutcome outcome, int error, std::string_view payload
 }
 
 void HookedCall::refuse(std::string_view message, int code) {
-  answer(shim_done, code, fmt::format("execgate: {}\n", message));
+  const std::string line = fmt::format("execgate: {}\n", message);
+  if (!is_waiting() || !listener_.diverts_refusal(target_)) return answer(shim_done, code, line);
+  write_for(target_, line);
+  fail(code);
 }
 
 void HookedCall::park(Interruption interruption, std::function<void()> on_abandoned) {

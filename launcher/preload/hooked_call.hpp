@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/kernel/event_loop.hpp"
+#include "launcher/kernel/listener.hpp"
 #include "launcher/kernel/waiting_call.hpp"
 #include "launcher/preload/shim_message.hpp"
 #include "launcher/process/lineage.hpp"
@@ -17,8 +17,9 @@ class HookedCall final : public WaitingCall, public std::enable_shared_from_this
     LineagePtr lineage{};
   };
 
-  HookedCall(EventLoop& loop, Request request, Divergence divergence)
+  HookedCall(EventLoop& loop, const Listener& listener, Request request, Divergence divergence)
       : loop_(loop),
+        listener_(listener),
         request_(std::move(request)),
         target_(request_.message.header().thread, std::move(divergence)) {}
   ~HookedCall() override { fail(EPERM); }
@@ -42,6 +43,7 @@ class HookedCall final : public WaitingCall, public std::enable_shared_from_this
   void abandon();
 
   EventLoop& loop_;
+  const Listener& listener_;
   Request request_;
   Target target_;
   std::function<void()> on_abandoned_;

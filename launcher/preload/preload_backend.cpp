@@ -39,7 +39,7 @@ class PreloadBackend : public Backend {
   Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services, const FileGate& /*files*/,
                                                      Credentials& credentials,
                                                      Environment& environment) override {
-    TRY(server_.listen_at(folder_->socket()));
+    TRY(server_.listen_at(folder_->socket(), services.listener));
     environment = without_shim(environment.entries());
     let_sanitized_programs_run(environment);
     return shim_network(server_, services, policy_, credentials, environment);

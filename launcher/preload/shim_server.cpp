@@ -32,7 +32,8 @@ bool can_inspect(const Target& caller, const ShimRequest& header) {
 
 }  // namespace
 
-Result<> ShimServer::listen_at(const std::string& path) {
+Result<> ShimServer::listen_at(const std::string& path, const Listener& listener) {
+  listener_ = &listener;
   // No call says when a process changes its ids, so where one could, they are always looked up.
   divergence_.identity = CapabilitySets::current().permitted != 0;
   socket_ = TRY(owned(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket"));
@@ -76,7 +77,8 @@ void ShimServer::receive(int channel) {
     arriving_.erase(channel);
   } else if (arriving.request.message.is_complete()) {
     arriving.watch = {};
-    const auto call = std::make_shared<HookedCall>(loop_, std::move(arriving.request), divergence_);
+    const auto call =
+        std::make_shared<HookedCall>(loop_, *listener_, std::move(arriving.request), divergence_);
     arriving_.erase(channel);
     const auto served = dispatch(call);
     if (served) return;

@@ -14,7 +14,8 @@ class ShimServer {
   using Handler = std::function<Result<>(const HookedCallPtr&)>;
 
   ShimServer(EventLoop& loop, ShimLineages& lineages) : loop_(loop), lineages_(lineages) {}
-  Result<> listen_at(const std::string& path);
+  // `listener` says where refusal lines go.
+  Result<> listen_at(const std::string& path, const Listener& listener);
   void on(ShimKind kind, Handler handler) { handlers_.at(kind) = std::move(handler); }
 
  private:
@@ -30,6 +31,7 @@ class ShimServer {
 
   EventLoop& loop_;
   ShimLineages& lineages_;
+  const Listener* listener_ = nullptr;
   Divergence divergence_;
   Fd socket_;
   Subscription watch_;
