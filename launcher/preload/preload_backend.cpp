@@ -28,8 +28,10 @@ class PreloadBackend : public Backend {
       : policy_(policy),
         folder_(std::move(folder)),
         lineages_(std::move(lineages)),
-        server_(loop, *lineages_),
-        launch_address_(folder_->address_with(lineages_->issue({launch_standing()}))) {}
+        server_(loop, *lineages_) {
+    // For the child, which starts the root command through the shim's client.
+    shim_start(folder_->address_with(lineages_->issue({launch_standing()})).c_str());
+  }
 
   ~PreloadBackend() override { end_strays(lineages_->secret()); }
 
@@ -50,10 +52,7 @@ class PreloadBackend : public Backend {
     return std::make_unique<ShimExecGate>(server_, *lineages_, *folder_, services.arbiter, judge);
   }
 
-  bool mark_child() const noexcept override {
-    shim_start(launch_address_.c_str());
-    return true;
-  }
+  bool mark_child() const noexcept override { return true; }
   ExecFunction* exec_function() const override { return shim_execvpe; }
 
  private:
@@ -61,7 +60,6 @@ class PreloadBackend : public Backend {
   std::unique_ptr<ShimFolder> folder_;
   std::unique_ptr<ShimLineages> lineages_;
   ShimServer server_;
-  std::string launch_address_;
 };
 
 }  // namespace
