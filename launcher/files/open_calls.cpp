@@ -143,10 +143,9 @@ class OpenCall {
         TRY(create_for(*call_, [&] { return ::openat(folder, name.c_str(), flags | O_CLOEXEC, mode_); }))));
     if (!file && errno == EEXIST) return system_failure("open");
     if (!file) return call_->fail(errno), Fd();
-    if (call_->succeed_with_fd(file.get(), has(O_CLOEXEC))) return file;
     // The kernel finds a free descriptor before it makes a file.
-    ::unlinkat(folder, name.c_str(), 0);
-    return Fd();
+    call_->succeed_with_fd(file.get(), has(O_CLOEXEC), [&] { ::unlinkat(folder, name.c_str(), 0); });
+    return file;
   }
 
   Broker& broker_;

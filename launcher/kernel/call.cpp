@@ -54,18 +54,20 @@ void Call::fail(int code) {
   answer(0, code == 0 ? EPERM : code, 0);
 }
 
-bool Call::succeed_with_fd(int fd, bool close_on_exec) {
-  if (answered_) return false;
+void Call::succeed_with_fd(int fd, bool close_on_exec, const std::function<void()>& undo) {
+  if (answered_) return;
   seccomp_notif_addfd request{.id = notification_.id,
                               .flags = SECCOMP_ADDFD_FLAG_SEND,
                               .srcfd = static_cast<uint32_t>(fd),
                               .newfd = 0,
                               .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
-  if (::ioctl(listener_.notifications_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &request) < 0)
-    return fail(errno), false;
+  if (::ioctl(listener_.notifications_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &request) < 0) {
+    const int code = errno;
+    if (undo) undo();
+    return fail(code);
+  }
   answered_ = true;
   unpark();
-  return true;
 }
 
 Result<int> Call::add_fd(int fd, bool close_on_exec, int number) {

@@ -38,8 +38,8 @@ class Call final : public WaitingCall, public std::enable_shared_from_this<Call>
   void succeed(int64_t value = 0) override;
   void fail(int code) override;
   // Installs a copy of `fd` in the target and returns its number from the call, in one step.
-  // Where the target has no free number, the call fails and this returns false.
-  bool succeed_with_fd(int fd, bool close_on_exec);
+  // Where the target has no free number, `undo` runs and then the call fails.
+  void succeed_with_fd(int fd, bool close_on_exec, const std::function<void()>& undo = nullptr);
   // Installs a copy without answering: at the lowest free number, or at `number`, replacing what is there.
   Result<int> add_fd(int fd, bool close_on_exec, int number = -1);
   void refuse(std::string_view message, int code = EPERM) override;
