@@ -115,7 +115,8 @@ def test_the_terminal_can_be_read_where_its_stop_signals_are_ignored(console, li
     console.type(line.format(console.line([*wrapper, "sh", "-c", "read line; echo got $line"])) + "\r")
     console.until(console.is_raw)
     console.type("hello\r")
-    console.expect("got hello\nshell>")
+    console.expect("got hello\n")  # the echo may come before or after this
+    console.until(lambda: console.text().endswith("\nshell>"))
 
 
 def test_a_password_read_in_a_pipeline_is_not_echoed(console):
