@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from gate.test_kernel_contract import BROKERED, NUMBERS, assert_as_without_execgate, python
+from gate.test_kernel_contract import BROKERED, NUMBERS, POLICY, assert_as_without_execgate, python
 from harness import USER, need
 
 ALLOW = {"default": "allow"}
@@ -26,7 +26,7 @@ def test_the_child_of_a_clone_with_clone_fs_keeps_its_registers(box):
           wait(&status);
           return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
         }""")
-    assert box.run(["cloner"], ALLOW).returncode == box.bare(["cloner"]).returncode == 7
+    assert box.run(["cloner"], POLICY).returncode == box.bare(["cloner"]).returncode == 7
 
 
 def test_a_traced_program_can_clone_with_clone_fs(box):

@@ -110,6 +110,7 @@ int exit_status_of(Words words) {
     if (status && delivered) return *status;
     report(status ? "cannot write to standard output" : status.error().message);
   } catch (const std::exception& error) {
+    std::fflush(stdout);
     report(printable(error.what()));
   }
   return exit_own_failure;

@@ -85,10 +85,9 @@ Result<> ExecGate::start(const CallPtr& call, const ExecPtr& exec) {
 // Another tracer has the thread, and could change the exec into any other.
 Result<> ExecGate::start_traced(const CallPtr& call, const ExecPtr& exec, pid_t tracer) {
   exec->action.traced = true;
-  const LineagePtr tracing = services_.lineages.of(Target(tracer));
-  const bool trusted = !judge_.could_refuse() || (tracing->standing.named && tracing->asked_to_trace);
+
   Verdict verdict{.allowed = true};
-  if (!trusted) {
+  if (!processes_.trusts_tracer(tracer)) {
     const auto cause = "a traced program cannot be verified; allow the tracer by name, as in \"gdb *\"";
     verdict = services_.arbiter.record(exec->action, error_ruling(cause));
   } else if (exec->ruling.decision == Decision::allow) {

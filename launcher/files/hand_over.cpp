@@ -27,36 +27,26 @@ bool has_met_a_writer(int fifo) {
   return ::tee(fifo, writing.get(), 1, SPLICE_F_NONBLOCK) != 0;
 }
 
-Result<bool> hand_over_and_truncate(const Opening& opening) {
-  Call& call = *opening.call;
-  const ActingAs acting = TRY(call.target().act_as());
-  const auto number = call.add_fd(opening.opened.get(), (opening.flags & O_CLOEXEC) != 0);
-  if (!number) return call.fail(number.error().code), true;
-  ::ftruncate(opening.opened.get(), 0) == 0 ? call.succeed(*number) : call.fail(errno);
-  return true;
-}
-
 // False where the caller must go on waiting.
 Result<bool> try_to_open(Opening& opening) {
   const int flags = opening.flags;
   const bool waits = (flags & O_NONBLOCK) == 0;
   const bool is_fifo = S_ISFIFO(opening.file.status.st_mode) && !opening.file.path.empty();
-  // The kernel finds a free descriptor before it empties a file.
-  const bool truncates_last = (flags & O_TRUNC) != 0 && (flags & O_ACCMODE) != O_RDONLY &&
-                              (flags & O_APPEND) == 0 && S_ISREG(opening.file.status.st_mode) &&
-                              opening.file.status.st_size > 0;
   if (!opening.opened) {
-    const int left_out = O_CREAT | O_NOFOLLOW | (truncates_last ? O_TRUNC : 0);
+    // The kernel finds a free descriptor before it empties a file.
+    if ((flags & O_TRUNC) != 0 && opening.file.status.st_size > 0 &&
+        !opening.call->target().has_free_descriptors(1).value_or(true)) {
+      return opening.call->fail(EMFILE), true;
+    }
     const ActingAs acting = TRY(opening.call->target().act_as());
     opening.opened.reset(::open(fd_link(opening.file.fd.get()).c_str(),
-                                (flags & ~left_out) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0));
+                                (flags & ~(O_CREAT | O_NOFOLLOW)) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0));
     if (!opening.opened && waits && errno == (is_fifo ? ENXIO : EWOULDBLOCK)) return false;
     if (!opening.opened) return opening.call->fail(errno), true;
   }
   if (waits && is_fifo && (flags & O_ACCMODE) == O_RDONLY && !has_met_a_writer(opening.opened.get()))
     return false;
   if (waits) ::fcntl(opening.opened.get(), F_SETFL, flags & ~O_ASYNC);
-  if (truncates_last) return hand_over_and_truncate(opening);
   opening.call->succeed_with_fd(opening.opened.get(), (flags & O_CLOEXEC) != 0);
   return true;
 }

@@ -67,12 +67,19 @@ bool has_mixed_ids(pid_t thread) {
   return status && (mixed(status->identity.uids) || mixed(status->identity.gids));
 }
 
-bool may_still_be_in_call(pid_t thread, int call_number) {
-  if (const auto call = read_file(fmt::format("/proc/{}/syscall", thread), 4096))
-    return call->starts_with("running") || call->starts_with(fmt::format("{} ", call_number));
+std::optional<int> sleeping_call_of(pid_t thread) {
+  if (const auto text = read_file(fmt::format("/proc/{}/syscall", thread), 4096)) {
+    int number = 0;
+    const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), number);
+    return error == std::errc{} ? std::optional(number) : std::nullopt;
+  }
   // That file is root's once the thread has ended.
   const auto status = read_process_status(thread);
-  return status ? status->state != 'Z' : status.error().code != ESRCH;
+  return (status ? status->state == 'Z' : status.error().code == ESRCH) ? std::optional(-1) : std::nullopt;
+}
+
+bool may_still_be_in_call(pid_t thread, int call_number) {
+  return sleeping_call_of(thread).value_or(call_number) == call_number;
 }
 
 std::vector<pid_t> all_processes() {

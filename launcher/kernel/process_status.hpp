@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "engine/result.hpp"
@@ -43,6 +44,8 @@ struct ProcessStatus {
 Result<ProcessStatus> read_process_status(pid_t thread);
 // As after seteuid. Only CAP_SYS_PTRACE lets such a thread be read or attached to.
 bool has_mixed_ids(pid_t thread);
+// The number of the call that a thread sleeps in, or -1 for none. Nothing where it runs or cannot be read.
+std::optional<int> sleeping_call_of(pid_t thread);
 // False only where the thread is surely past that call.
 bool may_still_be_in_call(pid_t thread, int call_number);
 // Empty where /proc cannot be listed.

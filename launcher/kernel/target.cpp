@@ -79,16 +79,23 @@ size_t Target::read_pages(std::span<const uint64_t> addresses, char* into) const
 
 Result<> Target::pin_memory() const {
   if (pinned_memory_) return {};
-  auto memory =
-      divergence_.memory ? divergence_.memory : std::make_shared<Fd>(TRY(open_entry("mem", O_WRONLY)));
+  std::shared_ptr<const Fd> memory = divergence_.memory;
+  if (!memory) {
+    auto opened = open_entry("mem", O_WRONLY);
+    // After a change of user the file can be root's.
+    if (!opened) opened = open_file(entry_path(thread_, "mem"), O_WRONLY);
+    if (!opened) return entry_failure(thread_, "memory", opened.error().code);
+    memory = std::make_shared<Fd>(std::move(*opened));
+  }
+  Fd maps = divergence_.memory ? Fd() : TRY(open_entry("maps", O_RDONLY));
   if (!is_waiting()) return system_failure("the caller", ESRCH);
-  pinned_memory_ = std::move(memory);
+  pinned_memory_ = std::make_shared<PinnedMemory>(std::move(memory), std::move(maps));
   return {};
 }
 
 Result<> Target::write(uint64_t address, const void* from, size_t size) const {
   TRY(pin_memory());
-  return transferred(thread_, ::pwrite(pinned_memory_->get(), from, size, static_cast<off_t>(address)), size);
+  return pinned_memory_->write(address, from, size);
 }
 
 Result<std::string> Target::read_path(uint64_t address) const {

@@ -8,7 +8,7 @@
 
 #include "engine/text.hpp"
 #include "launcher/kernel/acting_as.hpp"
-#include "launcher/kernel/fd.hpp"
+#include "launcher/kernel/pinned_memory.hpp"
 
 namespace execgate {
 
@@ -72,7 +72,7 @@ class Target {
   pid_t thread_;
   Divergence divergence_;
   std::function<bool()> is_waiting_;
-  mutable std::shared_ptr<const Fd> pinned_memory_;
+  mutable std::shared_ptr<PinnedMemory> pinned_memory_;
   mutable std::optional<ProcessStatus> status_;
   mutable bool leads_process_ = false;
 };

@@ -1,6 +1,7 @@
 #include "launcher/kernel/tracer.hpp"
 
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -8,6 +9,13 @@
 
 namespace execgate {
 namespace {
+
+// An interruption would show as EINTR in these.
+constexpr int calls_that_do_not_restart[] = {
+#ifdef SYS_epoll_wait
+    SYS_epoll_wait,
+#endif
+    SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop, SYS_io_getevents};
 
 Tracer::Stop stop_of(pid_t thread, int status) {
   using Kind = Tracer::Stop::Kind;
@@ -89,17 +97,18 @@ void Tracer::watch_for_failure(pid_t thread, int call_number) {
   // Interrupting at once could itself fail an exec on a network file system.
   constexpr std::chrono::milliseconds time_for_an_exec(200);
   tracees_.at(thread).timer = loop_.after(time_for_an_exec, [this, thread, call_number] {
-    // In another call, an interruption could show as EINTR. The thread stays attached until its next signal.
-    if (!may_still_be_in_call(thread, call_number)) return end_claim(thread);
-    interrupt(thread);
-    watch_for_failure(thread, call_number);
+    const int current = sleeping_call_of(thread).value_or(call_number);
+    const bool must_wait = std::ranges::count(calls_that_do_not_restart, current) > 0;
+    if (!must_wait) interrupt(thread);
+    if (must_wait || current == call_number) watch_for_failure(thread, call_number);
+    if (current != call_number) end_claim(thread);
   });
 }
 
 void Tracer::end_claim(pid_t thread) {
   const auto found = tracees_.find(thread);
   if (found == tracees_.end() || found->second.claim != Claim::process) return;
-  redirect(thread, found->second.on_stop);
+  found->second.claim = Claim::none;
   run_waiting();
 }
 

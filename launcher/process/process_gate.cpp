@@ -25,17 +25,13 @@ bool keeps_own_ids(const Call& call) {
   return true;
 }
 
-// An exec does not undo CLONE_FS, so another process could change an approved command's folder.
-Result<> clone_without_shared_folder(const CallPtr& call) {
-  call->replace_with(call->site().number, {call->arg(0) & ~uint64_t{CLONE_FS}, call->arg(1), call->arg(2),
-                                           call->arg(3), call->arg(4)});
-  return {};
-}
-
 }  // namespace
 
-ProcessGate::ProcessGate(const GateServices& services, Tracer& tracer)
-    : services_(services), tracer_(tracer), own_capabilities_(CapabilitySets::current().permitted) {
+ProcessGate::ProcessGate(const GateServices& services, Tracer& tracer, bool could_refuse)
+    : services_(services),
+      tracer_(tracer),
+      could_refuse_(could_refuse),
+      own_capabilities_(CapabilitySets::current().permitted) {
   Listener& listener = services.listener;
   listener.on({"ptrace"}, [this](const CallPtr& call) {
     services_.lineages.of(call->target())->asked_to_trace = true;
@@ -52,12 +48,27 @@ ProcessGate::ProcessGate(const GateServices& services, Tracer& tracer)
     call->proceed();
     return {};
   });
-  listener.on({"clone", "unshare"}, [](const CallPtr& call) -> Result<> {
-    if ((call->arg(0) & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET)) == 0)
-      return clone_without_shared_folder(call);
+  listener.on({"clone", "unshare"}, [this](const CallPtr& call) { return clone(call); });
+}
+
+bool ProcessGate::trusts_tracer(pid_t tracer) const {
+  const LineagePtr lineage = services_.lineages.of(Target(tracer));
+  return !could_refuse_ || (lineage->standing.named && lineage->asked_to_trace);
+}
+
+Result<> ProcessGate::clone(const CallPtr& call) {
+  if ((call->arg(0) & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET)) != 0) {
     return fail(
         "namespaces cannot be made here, so a second sandbox such as bubblewrap cannot nest: turn it off");
-  });
+  }
+  if (trusts_tracer(TRY(call->target().status())->tracer)) {
+    call->proceed();
+    return {};
+  }
+  // An exec does not undo CLONE_FS, so another process could change an approved command's folder.
+  call->replace_with(call->site().number, {call->arg(0) & ~uint64_t{CLONE_FS}, call->arg(1), call->arg(2),
+                                           call->arg(3), call->arg(4), call->arg(5)});
+  return {};
 }
 
 bool ProcessGate::may_control(const Target& controller, const Target& victim) const {
@@ -106,9 +117,13 @@ Result<> ProcessGate::set_limit(const CallPtr& call) {
   if (other != 0 && !services_.lineages.is_inside(other)) {
     call->fail(Target(other).status() ? EPERM : ESRCH);
   } else if (call->int_arg(1) == RLIMIT_LOCKS) {
-    rlimit old{};
-    ::prlimit(other != 0 ? other : call->target().thread(), RLIMIT_LOCKS, nullptr, &old);
-    if (call->arg(3) != 0) TRY(call->target().write(call->arg(3), &old, sizeof old));
+    if (call->arg(3) != 0) {
+      const auto access = TRY(call->target().gain_access());
+      rlimit old{};
+      TRY(checked(::prlimit(other != 0 ? other : call->target().thread(), RLIMIT_LOCKS, nullptr, &old),
+                  "prlimit"));
+      TRY(call->target().write(call->arg(3), &old, sizeof old));
+    }
     call->succeed();  // programs that reset every limit carry on, and the tag stays
   } else {
     call->proceed();

@@ -28,7 +28,7 @@ class SeccompBackend : public Backend {
  private:
   struct Gates : ExecGates {
     Gates(const GateServices& services, Tracer& tracer, ExecJudge& judge)
-        : processes(services, tracer), execs(services, tracer, processes, judge) {}
+        : processes(services, tracer, judge.could_refuse()), execs(services, tracer, processes, judge) {}
     ProcessGate processes;
     ExecGate execs;
   };
