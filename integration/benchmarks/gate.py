@@ -11,6 +11,7 @@ from benchmarks.measure import compare, medians, output_of, seconds, show
 from harness import EXAMPLE_POLICY, Sandbox, need
 
 Argv = Sequence[Any]
+FLOOR = "the system calls alone, with no policy"
 
 
 def guard(box: Sandbox, name: str, more_rules: int = 0, allow: Sequence[str] = ()) -> Argv:
@@ -58,7 +59,7 @@ def added_per_exec(box: Sandbox) -> None:
         "bare": partial(spawn_time, box, [], true, 300),
         "sudo with intercept": partial(spawn_time, box, ["sudo"], true, 300, user=0, group=0),
         "execgate": partial(spawn_time, box, simple, true, 300),
-        "the system calls alone, with no policy": partial(spawn_time, box, [box.tools / "bare_gate"], true, 300),
+        FLOOR: partial(spawn_time, box, [box.tools / "bare_gate"], true, 300),
         "execgate, 10,000 rules": partial(spawn_time, box, large, true, 300),
         "execgate, 50 processes deep": partial(spawn_time, box, simple, true, 300, 1, 50),
         "bare, 64 at once": partial(spawn_time, box, [], true, 1280, 64),
@@ -79,7 +80,8 @@ def real_work(box: Sandbox) -> None:
             shutil.rmtree(box.ws / leftovers, ignore_errors=True)
             return seconds(box, [*prefix, "bash", "-c", script])
 
-        compare(title, "s", {"bare": partial(once, []), "execgate": partial(once, wrapper)}, rounds, target)
+        wrappers: dict[str, Argv] = {"bare": [], "execgate": wrapper, FLOOR: [box.tools / "bare_gate"]}
+        compare(title, "s", {name: partial(once, prefix) for name, prefix in wrappers.items()}, rounds, target)
 
     sources = [f"part{index}.c" for index in range(30)]
     for index, name in enumerate(sources):
@@ -89,7 +91,7 @@ def real_work(box: Sandbox) -> None:
         AC_CONFIG_FILES([Makefile]) AC_OUTPUT""")
     box.write("Makefile.am", f"lib_LTLIBRARIES = libdemo.la\nlibdemo_la_SOURCES = {' '.join(sources)}\n")
     output_of(box, ["autoreconf", "--install"])
-    timed("./configure && make (autoconf, automake and libtool)", "./configure && make clean all", ".deps", 5,
+    timed("./configure && make (autoconf, automake and libtool)", "./configure && make clean all", ".deps", 9,
           "at most 1.05x")
 
     subprocess.run(["tar", "czf", box.ws / "pnpm.tgz", "-C", box.install_from_npm(), "pnpm"], check=True)

@@ -31,20 +31,19 @@ static const char* entry_of(pid_t process, const char* name) {
   return path;
 }
 
-static int before_exec(int listener, int log) {
+static void before_exec(int listener, int log) {
   struct seccomp_notif call = {0};
-  if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return 0;
+  if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;
   const pid_t process = (pid_t)call.pid;
   read_memory(process, call.data.args[1], 256);
   read_memory(process, call.data.args[0], 256);
   struct stat status;
-  stat(buffer.text, &status);
-  if (readlink(entry_of(process, "cwd"), buffer.text, sizeof buffer) < 0 || write(log, &buffer, 256) < 0)
-    return 0;
-  return ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0 &&
-         ptrace(PTRACE_SEIZE, process, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) == 0 &&
-         ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
-               &(struct seccomp_notif_resp){.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE}) == 0;
+  if (stat(buffer.text, &status) == 0 && readlink(entry_of(process, "cwd"), buffer.text, sizeof buffer) > 0 &&
+      write(log, &buffer, 256) > 0 && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0) {
+    ptrace(PTRACE_SEIZE, process, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL);
+  }
+  ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
+        &(struct seccomp_notif_resp){.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
 }
 
 static void after_exec(pid_t process) {
@@ -77,13 +76,18 @@ int main(int argc, char** argv) {
   struct pollfd waits[] = {{trap_execs(), POLLIN, 0}, {signalfd(-1, &child_changed, SFD_CLOEXEC), POLLIN, 0}};
   const int log = open(".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
   if (argc < 2 || waits[0].fd < 0) return 2;
-  if (fork() == 0) _exit(execv(argv[1], argv + 1));
+  const pid_t root = fork();
+  if (root == 0) {
+    sigprocmask(SIG_UNBLOCK, &child_changed, NULL);
+    _exit(execvp(argv[1], argv + 1));
+  }
   while (poll(waits, 2, -1) > 0) {
-    if (waits[0].revents != 0 && !before_exec(waits[0].fd, log)) break;
+    if (waits[0].revents != 0) before_exec(waits[0].fd, log);
     if (waits[1].revents == 0 || read(waits[1].fd, &buffer, sizeof buffer) < 0) continue;
     int status = 0;
-    for (pid_t process = 0; (process = waitpid(-1, &status, WNOHANG | __WALL)) > 0; after_exec(process)) {
-      if (!WIFSTOPPED(status)) return status != 0;
+    for (pid_t process = 0; (process = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+      if (WIFSTOPPED(status)) after_exec(process);
+      if (!WIFSTOPPED(status) && process == root) return status != 0;
     }
   }
   return 2;
