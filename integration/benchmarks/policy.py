@@ -1,4 +1,4 @@
-"""What reading a policy adds to the start, and how that grows with its rules."""
+"""What reading a policy adds to the start and to `check`, and how that grows with its rules."""
 import json
 from functools import partial
 
@@ -8,6 +8,11 @@ from harness import EXAMPLE_POLICY, Sandbox
 
 def start_milliseconds(box: Sandbox, flags: list[str]) -> float:
     return 1e3 * seconds(box, [box.binary, "run", *flags, "--", "true"])
+
+
+def check_milliseconds(box: Sandbox, flags: list[str]) -> float:
+    allowing = box.policy_file({"commands": {"allow": ["tool7 *"]}})
+    return 1e3 * seconds(box, [box.binary, "check", *flags, "--policy", allowing, "--", "tool7", "pull", "origin"])
 
 
 def run(box: Sandbox) -> None:
@@ -23,3 +28,5 @@ def run(box: Sandbox) -> None:
     for title, policies, rounds in (("Start with a policy", small, 200), ("Start with a large policy", large, 5)):
         starts = {name: partial(start_milliseconds, box, given) for name, given in policies.items()}
         compare(title, "ms", starts, rounds)
+    checks = {name: partial(check_milliseconds, box, given) for name, given in {"one rule": [], **large}.items()}
+    compare("check", "ms", checks, 9)
