@@ -28,5 +28,5 @@ def run(box: Sandbox) -> None:
     for title, policies, rounds in (("Start with a policy", small, 200), ("Start with a large policy", large, 5)):
         starts = {name: partial(start_milliseconds, box, given) for name, given in policies.items()}
         compare(title, "ms", starts, rounds)
-    checks = {name: partial(check_milliseconds, box, given) for name, given in {"one rule": [], **large}.items()}
+    checks = {name: partial(check_milliseconds, box, given) for name, given in (small | large).items()}
     compare("check", "ms", checks, 9)
