@@ -37,9 +37,14 @@ class Interception : public std::enable_shared_from_this<Interception> {
         host_(host.text()),
         talk_(host, credentials) {}
 
+  ~Interception() {
+    if (!closed_) explain_refused_certificate();
+  }
+
   void start();
 
  private:
+  void explain_refused_certificate();
   void take_turn();
   // Each returns whether it got anywhere.
   bool step();
@@ -70,8 +75,22 @@ bool Interception::must_wait(Side& side, TlsState state) {
   return true;
 }
 
+// A client's alert may still be unread when it resets the connection, or when the run ends with it.
+void Interception::explain_refused_certificate() {
+  static bool reported = false;
+  if (reported || client_.shaken) return;
+  if (!client_.tls.peer_rejected_certificate()) client_.tls.handshake();
+  reported = client_.tls.peer_rejected_certificate();
+  if (!reported) return;
+  report(
+      fmt::format("a program refused this run's certificate for {}, a host with a credential; it must "
+                  "trust the file in $SSL_CERT_FILE",
+                  host_));
+}
+
 void Interception::close() {
-  closed_ = true;
+  if (std::exchange(closed_, true)) return;
+  explain_refused_certificate();
   boost::system::error_code ignored;
   std::ignore = client_.socket.close(ignored);
   std::ignore = server_.socket.close(ignored);
@@ -116,16 +135,7 @@ bool Interception::shake_hands() {
   if (!client_.shaken) {
     const TlsState state = client_.tls.handshake();
     client_.shaken = state == TlsState::ready;
-    if (!client_.shaken && !must_wait(client_, state)) {
-      static bool reported = false;
-      if (client_.tls.peer_rejected_certificate() && !std::exchange(reported, true)) {
-        report(
-            fmt::format("a program refused this run's certificate for {}, a host with a credential; it must "
-                        "trust the file in $SSL_CERT_FILE",
-                        host_));
-      }
-      close();
-    }
+    if (!client_.shaken && !must_wait(client_, state)) close();
   }
   return client_.shaken && server_.shaken;
 }
