@@ -5,7 +5,6 @@
 //   link     they are Unix sockets; a symbolic link is swapped
 //   dup      GOOD is a Unix socket and BAD a port; the descriptor is replaced, with the address
 #include <arpa/inet.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -40,10 +39,10 @@ static union address address_of(const char* place) {
 }
 
 static void* flip(void* unused) {
+  unlink("next");  // an earlier run may have ended between the two steps
   for (unsigned turn = 0;; turn ^= 1) {
     if (strcmp(mode, "link") == 0) {
-      // An earlier run may have ended between these two.
-      if (symlink(places[turn], "next") == 0 || errno == EEXIST) rename("next", "link");
+      if (symlink(places[turn], "next") == 0) rename("next", "link");
     } else {
       if (strcmp(mode, "dup") == 0) dup2(sockets[turn], racing_fd);
       shared = choices[turn];
