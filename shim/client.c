@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "shim/exec.h"
@@ -142,13 +143,25 @@ static uint64_t change_mask(int how, uint64_t signals) {
   return before;
 }
 
+// Takes turns at looking for the reply and for a signal: with both there at once, gVisor's ppoll runs the
+// handler and reports only the reply.
+static long await_first_reply(struct pollfd* entry, const uint64_t* blocked) {
+  const uint64_t all = UINT64_MAX;
+  for (;;) {
+    long ready = syscall(SYS_ppoll, entry, 1, &(struct timespec){0, 50000000}, &all, sizeof all);
+    if (ready == 0) ready = syscall(SYS_ppoll, NULL, 0, &(struct timespec){0, 1000000}, blocked, sizeof all);
+    if (ready != 0) return ready;
+  }
+}
+
 // A signal that is meant to end a program ends the wait, but only of a call that is parked: no caller expects
 // EINTR of an exec or a look-up. Other signals are put off until the answer.
 static bool await_reply(int channel, uint64_t callers_mask, struct ShimReply* reply) {
   const uint64_t blocked = callers_mask | ~ending_signals;
   struct pollfd entry = {.fd = channel, .events = POLLIN};
   for (bool parked = false, interruptible = false, signalled = false; !(parked && signalled);) {
-    if (!interruptible && syscall(SYS_ppoll, &entry, 1, NULL, &blocked, sizeof blocked) <= 0) {
+    if (!interruptible && (parked ? syscall(SYS_ppoll, &entry, 1, NULL, &blocked, sizeof blocked)
+                                  : await_first_reply(&entry, &blocked)) <= 0) {
       if (errno != EINTR) return false;
       signalled = true;
       continue;
