@@ -93,7 +93,7 @@ def test_a_thousand_execs_finish_while_one_is_parked(box):
 
 
 def test_a_crowd_of_questions_stays_answerable_and_has_a_limit(box):
-    run = box.start(["sh", "-c", "for i in $(seq 2001); do touch $i & done; wait"], ASK_TOUCH)
+    run = box.start(["sh", "-c", "for i in $(seq 2001); do /usr/bin/touch $i & done; wait"], ASK_TOUCH)
     approver = box.approver()
     questions = [approver.question() for _ in range(2000)]
     wait_for(lambda: "2000 actions are already waiting" in box.audit_path.read_text())
