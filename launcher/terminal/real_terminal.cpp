@@ -106,7 +106,12 @@ bool RealTerminal::has_other_reader() const {
     char none = 0;
     return ::read(terminal, &none, 0) < 0 && errno == EAGAIN;
   };
-  return turns_away(fd()) && !turns_away(Fd(::posix_openpt(terminal_open_flags | O_CLOEXEC)).get());
+  if (!turns_away(fd())) return false;
+  const Fd master(::posix_openpt(terminal_open_flags | O_CLOEXEC));
+  std::array<char, 64> name{};
+  if (!master || ::unlockpt(master.get()) != 0 || ::ptsname_r(master.get(), name.data(), name.size()) != 0)
+    return true;
+  return !turns_away(Fd(::open(name.data(), terminal_open_flags | O_CLOEXEC)).get());
 }
 
 bool RealTerminal::claim(bool shared_output) {
