@@ -16,20 +16,11 @@ constexpr int patience_in_milliseconds = 2000;
 std::string timestamp() {
   using namespace std::chrono;
   const auto now = floor<microseconds>(system_clock::now());
-  static sys_seconds second;
-  static std::string text;
-  if (second != floor<seconds>(now) || text.empty()) {
-    second = floor<seconds>(now);
-    const year_month_day date(floor<days>(now));
-    const hh_mm_ss time(now - floor<days>(now));
-    text = fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.000000Z", int{date.year()}, unsigned{date.month()},
-                       unsigned{date.day()}, time.hours().count(), time.minutes().count(),
-                       time.seconds().count());
-  }
-  auto digit = text.rbegin();
-  for (auto rest = (now - second).count(); *++digit != '.'; rest /= 10)
-    *digit = static_cast<char>('0' + rest % 10);
-  return text;
+  const year_month_day date(floor<days>(now));
+  const hh_mm_ss time(now - floor<days>(now));
+  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}Z", int{date.year()}, unsigned{date.month()},
+                     unsigned{date.day()}, time.hours().count(), time.minutes().count(),
+                     time.seconds().count(), time.subseconds().count());
 }
 
 Result<Fd> open_for_appending(const std::string& path) {
@@ -47,28 +38,22 @@ Result<Fd> open_for_appending(const std::string& path) {
 std::string record_line(const Action& action, const Ruling& ruling, const Verdict& verdict) {
   const Lineage& caller = *action.lineage;
   const bool replaces_caller = action.kind == ActionKind::command && caller.process == action.process;
-  // Every exec waits for this, and appending takes a third of the time of formatting.
-  std::string line;
-  line.reserve(1000);
-  const auto add = [&](std::initializer_list<std::string_view> parts) {
-    for (const std::string_view part : parts) line += part;
-  };
-  add({R"({"v":1,"time":")", timestamp(), R"(","pid":)", std::to_string(action.process), R"(,"kind":")",
-       name_of(action.kind), R"(","target":)", json_string(action.target), R"(,"decision":")",
-       verdict.allowed ? "allow" : "deny", R"(","asked":)", verdict.asked ? "true" : "false", R"(,"by":")",
-       name_of(verdict.by), R"(","rule":)", ruling.rule.empty() ? "null" : json_string(ruling.rule),
-       R"(,"parent":)", std::to_string(replaces_caller ? caller.parent : caller.process)});
+  std::string line = fmt::format(
+      R"({{"v":1,"time":"{}","pid":{},"kind":"{}","target":{},"decision":"{}","asked":{},"by":"{}","rule":{},"parent":{})",
+      timestamp(), action.process, name_of(action.kind), json_string(action.target),
+      verdict.allowed ? "allow" : "deny", verdict.asked, name_of(verdict.by),
+      ruling.rule.empty() ? "null" : json_string(ruling.rule),
+      replaces_caller ? caller.parent : caller.process);
   if (action.kind == ActionKind::command) {
-    add({R"(,"argv":)", json_strings(action.argv), R"(,"exe":)", json_string(action.exe), R"(,"cwd":)",
-         json_string(action.cwd)});
+    line += fmt::format(R"(,"argv":{},"exe":{},"cwd":{})", json_strings(action.argv), json_string(action.exe),
+                        json_string(action.cwd));
   }
   if (!verdict.allowed && !ruling.reason.empty()) line += R"(,"reason":)" + json_string(ruling.reason);
   if (verdict.allowed && verdict.by == Basis::approver)
     line += fmt::format(R"(,"scope":"{}")", scope_name(verdict.scope));
   if (action.traced) line += R"(,"traced":true)";
   if (action.unguarded) line += R"(,"unguarded":true)";
-  line += "}\n";
-  return line;
+  return line += "}\n";
 }
 
 }  // namespace

@@ -85,7 +85,6 @@ Result<> ExecGate::start(const CallPtr& call, const ExecPtr& exec) {
 // Another tracer has the thread, and could change the exec into any other.
 Result<> ExecGate::start_traced(const CallPtr& call, const ExecPtr& exec, pid_t tracer) {
   exec->action.traced = true;
-
   Verdict verdict{.allowed = true};
   if (!processes_.trusts_tracer(tracer)) {
     const auto cause = "a traced program cannot be verified; allow the tracer by name, as in \"gdb *\"";

@@ -52,8 +52,9 @@ ProcessGate::ProcessGate(const GateServices& services, Tracer& tracer, bool coul
 }
 
 bool ProcessGate::trusts_tracer(pid_t tracer) const {
+  if (!could_refuse_) return true;
   const LineagePtr lineage = services_.lineages.of(Target(tracer));
-  return !could_refuse_ || (lineage->standing.named && lineage->asked_to_trace);
+  return lineage->standing.named && lineage->asked_to_trace;
 }
 
 Result<> ProcessGate::clone(const CallPtr& call) {
