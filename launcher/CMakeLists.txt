@@ -1,7 +1,7 @@
-add_subdirectory(filter)
+add_subdirectory(kernel/filter)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/launcher/(filter/|cli/main.cpp)")
+list(FILTER sources EXCLUDE REGEX "/launcher/(kernel/filter/|cli/main.cpp)")
 add_library(launcher STATIC ${sources})
 compile_by_folder(launcher)
 # The c-ares of Debian 12 lacks the calls that newer ones recommend.

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "engine/environment.hpp"
-#include "engine/text.hpp"
+#include "engine/base/environment.hpp"
+#include "engine/base/text.hpp"
 
 namespace execgate {
 

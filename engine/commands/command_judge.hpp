@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "engine/agents/agent_service.hpp"
-#include "engine/agents/profile.hpp"
+#include "engine/base/policy.hpp"
 #include "engine/commands/command.hpp"
 #include "engine/commands/standing.hpp"
-#include "engine/policy/policy.hpp"
+#include "engine/data/agent_service.hpp"
+#include "engine/data/profile.hpp"
 
 namespace execgate {
 

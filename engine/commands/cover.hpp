@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/base/policy.hpp"
 #include "engine/commands/exec.hpp"
-#include "engine/policy/policy.hpp"
 
 namespace execgate {
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "engine/agents/profile.hpp"
 #include "engine/commands/launching.hpp"
 #include "engine/commands/readings.hpp"
 #include "engine/commands/standing.hpp"
 #include "engine/commands/variables.hpp"
+#include "engine/data/profile.hpp"
 
 namespace execgate {
 

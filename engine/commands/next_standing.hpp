@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/agents/housekeeper.hpp"
 #include "engine/commands/command_rules.hpp"
+#include "engine/commands/housekeeper.hpp"
 
 namespace execgate {
 

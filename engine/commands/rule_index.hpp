@@ -4,9 +4,9 @@
 #include <memory>
 #include <unordered_map>
 
+#include "engine/base/policy.hpp"
 #include "engine/commands/shell_script.hpp"
 #include "engine/commands/spellings.hpp"
-#include "engine/policy/policy.hpp"
 
 namespace execgate {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/text.hpp"
+#include "engine/base/text.hpp"
 
 namespace execgate {
 

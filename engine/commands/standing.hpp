@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/text.hpp"
+#include "engine/base/text.hpp"
 
 namespace execgate {
 

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "engine/environment.hpp"
+#include "engine/base/environment.hpp"
 
 namespace execgate {
 

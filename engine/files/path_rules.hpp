@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/policy/policy.hpp"
+#include "engine/base/policy.hpp"
 
 namespace execgate {
 

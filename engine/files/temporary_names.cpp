@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "engine/text.hpp"
+#include "engine/base/text.hpp"
 
 namespace execgate {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "engine/base/environment.hpp"
 #include "engine/commands/invocation.hpp"
 #include "engine/commands/launching.hpp"
-#include "engine/environment.hpp"
 #include "engine/learn/target_line.hpp"
 #include "engine/policy/rule_text.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "engine/policy/policy.hpp"
+#include "engine/base/policy.hpp"
 
 namespace execgate {
 

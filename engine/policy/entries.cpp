@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "engine/commands/rule_checks.hpp"
-#include "engine/network/host_rule.hpp"
+#include "engine/hosts/host_rule.hpp"
 
 namespace execgate {
 namespace {

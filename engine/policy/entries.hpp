@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/environment.hpp"
+#include "engine/base/environment.hpp"
+#include "engine/base/result.hpp"
 #include "engine/policy/policy_keys.hpp"
-#include "engine/result.hpp"
 
 namespace execgate {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "engine/network/host_rule.hpp"
-#include "engine/policy/json_document.hpp"
+#include "engine/base/json_document.hpp"
+#include "engine/hosts/host_rule.hpp"
 #include "engine/policy/policy_keys.hpp"
 
 namespace execgate {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "engine/policy/json_document.hpp"
+#include "engine/base/json_document.hpp"
 #include "engine/policy/rule_text.hpp"
 
 namespace execgate {

@@ -1,6 +1,6 @@
 #include "engine/policy/model_hosts.hpp"
 
-#include "engine/network/host_rule.hpp"
+#include "engine/hosts/host_rule.hpp"
 
 namespace execgate {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/agents/profile.hpp"
-#include "engine/environment.hpp"
+#include "engine/base/environment.hpp"
+#include "engine/data/profile.hpp"
 
 namespace execgate {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/policy/json_document.hpp"
+#include "engine/base/json_document.hpp"
 
 // Edits of a valid policy's text that keep every other byte: comments, order, layout and line ends.
 // A key is one of policy_keys.hpp.

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/network/host_rule.hpp"
+#include "engine/hosts/host_rule.hpp"
 #include "engine/policy/entries.hpp"
 #include "engine/policy/value_reader.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/policy/policy.hpp"
-#include "engine/result.hpp"
+#include "engine/base/policy.hpp"
+#include "engine/base/result.hpp"
 
 namespace execgate {
 

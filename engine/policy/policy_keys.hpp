@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/policy/policy.hpp"
+#include "engine/base/policy.hpp"
 
 // The parts of a policy as tables, so that the parser, the layers, trust and the editor name each once.
 // A key with a dot lies in an object: "commands.allow".

@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "engine/policy/json_document.hpp"
+#include "engine/base/json_document.hpp"
 
 namespace execgate {
 

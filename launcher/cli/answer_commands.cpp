@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "launcher/approval/control_protocol.hpp"
+#include "launcher/base/io.hpp"
 #include "launcher/cli/subcommand.hpp"
-#include "launcher/kernel/io.hpp"
+#include "launcher/decide/control_protocol.hpp"
 
 namespace execgate {
 namespace {

@@ -1,9 +1,9 @@
 #include "engine/commands/launching.hpp"
 #include "engine/commands/shell_script.hpp"
-#include "launcher/agents/agent_setup.hpp"
-#include "launcher/exec/exec_refusals.hpp"
-#include "launcher/files/file_gate.hpp"
-#include "launcher/network/network_gate.hpp"
+#include "launcher/gates/exec/exec_refusals.hpp"
+#include "launcher/gates/file/file_gate.hpp"
+#include "launcher/gates/socket/network_gate.hpp"
+#include "launcher/setup/agent_setup.hpp"
 
 namespace execgate {
 namespace {

@@ -1,11 +1,11 @@
 #include <linux/capability.h>
 #include <sys/utsname.h>
 
+#include "launcher/base/io.hpp"
 #include "launcher/cli/subcommand.hpp"
-#include "launcher/files/file_gate.hpp"
+#include "launcher/gates/file/file_gate.hpp"
 #include "launcher/kernel/capabilities.hpp"
-#include "launcher/kernel/io.hpp"
-#include "launcher/process/host_trials.hpp"
+#include "launcher/sandbox/host_trials.hpp"
 
 namespace execgate {
 namespace {

@@ -3,10 +3,10 @@
 #include <ctime>
 
 #include "engine/learn/learner.hpp"
-#include "launcher/audit/audit_reader.hpp"
+#include "launcher/base/io.hpp"
 #include "launcher/cli/run_command.hpp"
-#include "launcher/kernel/io.hpp"
-#include "launcher/policy/policy_loader.hpp"
+#include "launcher/decide/audit_reader.hpp"
+#include "launcher/state/policy_loader.hpp"
 
 namespace execgate {
 namespace {

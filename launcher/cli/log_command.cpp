@@ -1,10 +1,10 @@
 #include <cstdio>
 
-#include "launcher/audit/audit_log.hpp"
-#include "launcher/audit/host_table.hpp"
-#include "launcher/audit/process_tree.hpp"
+#include "launcher/base/io.hpp"
+#include "launcher/cli/host_table.hpp"
+#include "launcher/cli/process_tree.hpp"
 #include "launcher/cli/subcommand.hpp"
-#include "launcher/kernel/io.hpp"
+#include "launcher/decide/audit_log.hpp"
 #include "launcher/terminal/real_terminal.hpp"
 
 namespace execgate {

@@ -5,8 +5,8 @@
 #include <CLI/Formatter.hpp>
 #include <cstdio>
 
+#include "launcher/base/io.hpp"
 #include "launcher/cli/subcommand.hpp"
-#include "launcher/kernel/io.hpp"
 
 namespace execgate {
 namespace {

@@ -1,7 +1,7 @@
-#include "engine/policy/export/agent_settings.hpp"
+#include "engine/export/agent_settings.hpp"
+#include "launcher/base/io.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
-#include "launcher/kernel/io.hpp"
-#include "launcher/policy/policy_trust.hpp"
+#include "launcher/state/policy_trust.hpp"
 
 namespace execgate {
 namespace {

@@ -1,10 +1,10 @@
 #include "engine/policy/layers.hpp"
 #include "engine/policy/policy_edit.hpp"
-#include "launcher/approval/saved_approvals.hpp"
+#include "launcher/base/io.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
-#include "launcher/kernel/io.hpp"
-#include "launcher/policy/policy_loader.hpp"
-#include "launcher/policy/policy_writer.hpp"
+#include "launcher/state/policy_loader.hpp"
+#include "launcher/state/policy_writer.hpp"
+#include "launcher/state/saved_approvals.hpp"
 
 namespace execgate {
 namespace {

@@ -1,9 +1,9 @@
 #include "engine/policy/presets.hpp"
+#include "launcher/base/io.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
-#include "launcher/kernel/io.hpp"
-#include "launcher/policy/policy_sources.hpp"
-#include "launcher/policy/policy_writer.hpp"
-#include "launcher/policy/registry_hosts.hpp"
+#include "launcher/state/policy_sources.hpp"
+#include "launcher/state/policy_writer.hpp"
+#include "launcher/state/registry_hosts.hpp"
 
 namespace execgate {
 namespace {

@@ -1,12 +1,12 @@
 #include <set>
 
+#include "engine/base/json_document.hpp"
 #include "engine/commands/rule_checks.hpp"
 #include "engine/policy/entry_warnings.hpp"
-#include "engine/policy/json_document.hpp"
 #include "engine/policy/layers.hpp"
+#include "launcher/base/io.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
-#include "launcher/kernel/io.hpp"
-#include "launcher/policy/policy_loader.hpp"
+#include "launcher/state/policy_loader.hpp"
 
 namespace execgate {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ruling.hpp"
+#include "engine/base/ruling.hpp"
 #include "launcher/cli/subcommand.hpp"
 
 // The children of `execgate policy`.

@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/hosts/host_judge.hpp"
 #include "engine/learn/replay.hpp"
 #include "engine/learn/target_line.hpp"
-#include "engine/network/host_judge.hpp"
-#include "launcher/agents/agent_setup.hpp"
-#include "launcher/audit/audit_reader.hpp"
-#include "launcher/exec/executable_format.hpp"
-#include "launcher/files/file_gate.hpp"
-#include "launcher/kernel/io.hpp"
-#include "launcher/network/network_gate.hpp"
+#include "launcher/base/io.hpp"
+#include "launcher/decide/audit_reader.hpp"
+#include "launcher/gates/exec/executable_format.hpp"
+#include "launcher/gates/file/file_gate.hpp"
+#include "launcher/gates/socket/network_gate.hpp"
+#include "launcher/setup/agent_setup.hpp"
 
 namespace execgate {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <charconv>
 
-#include "launcher/agents/agent_setup.hpp"
-#include "launcher/approval/control_server.hpp"
-#include "launcher/files/file_gate.hpp"
-#include "launcher/preload/preload_backend.hpp"
-#include "launcher/process/init.hpp"
+#include "launcher/decide/control_server.hpp"
+#include "launcher/gates/file/file_gate.hpp"
+#include "launcher/gates/preload/preload_backend.hpp"
+#include "launcher/run/init.hpp"
+#include "launcher/setup/agent_setup.hpp"
 
 namespace execgate {
 namespace {

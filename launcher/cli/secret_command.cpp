@@ -2,11 +2,11 @@
 
 #include <csignal>
 
-#include "engine/credentials/credential.hpp"
-#include "engine/credentials/services.hpp"
+#include "engine/data/services.hpp"
+#include "engine/secrets/credential.hpp"
+#include "launcher/base/io.hpp"
 #include "launcher/cli/subcommand.hpp"
-#include "launcher/credentials/secret_store.hpp"
-#include "launcher/kernel/io.hpp"
+#include "launcher/state/secret_store.hpp"
 
 namespace execgate {
 namespace {

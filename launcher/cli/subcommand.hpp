@@ -3,8 +3,8 @@
 #include <functional>
 #include <map>
 
-#include "engine/result.hpp"
-#include "engine/text.hpp"
+#include "engine/base/result.hpp"
+#include "engine/base/text.hpp"
 
 namespace execgate {
 

@@ -6,8 +6,8 @@
 
 #include <cstdlib>
 
+#include "launcher/base/io.hpp"
 #include "launcher/kernel/capabilities.hpp"
-#include "launcher/kernel/io.hpp"
 
 namespace execgate {
 namespace {

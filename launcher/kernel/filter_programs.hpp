@@ -7,7 +7,7 @@
 
 #include "launcher/kernel/filter_features.hpp"
 
-// The build generates the definitions from the rules in launcher/filter.
+// The build generates the definitions from the rules in launcher/kernel/filter.
 namespace execgate {
 
 std::span<const sock_filter> filter_program(FilterFeatures features);

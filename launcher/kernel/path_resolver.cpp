@@ -6,8 +6,8 @@
 
 #include <charconv>
 
-#include "launcher/kernel/io.hpp"
-#include "launcher/process/lineage.hpp"
+#include "launcher/base/io.hpp"
+#include "launcher/kernel/lineage.hpp"
 
 namespace execgate {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "launcher/kernel/io.hpp"
+#include "launcher/base/io.hpp"
 
 namespace execgate {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "launcher/kernel/fd.hpp"
+#include "launcher/base/fd.hpp"
 
 namespace execgate {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "launcher/kernel/io.hpp"
+#include "launcher/base/io.hpp"
 
 namespace execgate {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/result.hpp"
+#include "engine/base/result.hpp"
 
 namespace execgate {
 

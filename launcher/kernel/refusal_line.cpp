@@ -4,8 +4,8 @@
 
 #include <csignal>
 
+#include "launcher/base/io.hpp"
 #include "launcher/kernel/injection.hpp"
-#include "launcher/kernel/io.hpp"
 
 namespace execgate {
 namespace {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "launcher/kernel/io.hpp"
+#include "launcher/base/io.hpp"
 
 namespace execgate {
 namespace {

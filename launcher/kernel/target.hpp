@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-#include "engine/text.hpp"
+#include "engine/base/text.hpp"
 #include "launcher/kernel/acting_as.hpp"
 #include "launcher/kernel/pinned_memory.hpp"
 

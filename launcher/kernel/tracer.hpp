@@ -3,7 +3,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "launcher/kernel/event_loop.hpp"
+#include "launcher/base/event_loop.hpp"
 #include "launcher/kernel/target.hpp"
 
 namespace execgate {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/kernel/event_loop.hpp"
+#include "launcher/base/event_loop.hpp"
 
 namespace execgate {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/approval/desk.hpp"
+#include "launcher/decide/desk.hpp"
 #include "launcher/terminal/question_queue.hpp"
 
 namespace execgate {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/approval/question.hpp"
+#include "launcher/decide/question.hpp"
 #include "launcher/terminal/key_decoder.hpp"
 #include "launcher/terminal/layout.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "launcher/kernel/event_loop.hpp"
+#include "launcher/base/event_loop.hpp"
 #include "launcher/terminal/question_form.hpp"
 #include "launcher/terminal/real_terminal.hpp"
 

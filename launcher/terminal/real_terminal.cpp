@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "launcher/kernel/io.hpp"
+#include "launcher/base/io.hpp"
 
 namespace execgate {
 namespace {

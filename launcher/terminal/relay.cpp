@@ -6,7 +6,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <csignal>
 
-#include "launcher/kernel/io.hpp"
+#include "launcher/base/io.hpp"
 
 namespace execgate {
 namespace {

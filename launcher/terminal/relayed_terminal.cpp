@@ -3,7 +3,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
-#include "launcher/kernel/io.hpp"
+#include "launcher/base/io.hpp"
 #include "launcher/terminal/job_control.hpp"
 
 namespace execgate {

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "engine/text.hpp"
+#include "engine/base/text.hpp"
 #include "launcher/terminal/sequence_scanner.hpp"
 
 namespace execgate {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/approval/desk.hpp"
+#include "launcher/decide/desk.hpp"
 
 namespace execgate {
 

@@ -6,8 +6,8 @@
 #include <deque>
 #include <map>
 
-#include "launcher/approval/control_client.hpp"
-#include "launcher/audit/decision_text.hpp"
+#include "launcher/decide/control_client.hpp"
+#include "launcher/decide/decision_text.hpp"
 #include "launcher/terminal/job_control.hpp"
 #include "launcher/terminal/question_queue.hpp"
 

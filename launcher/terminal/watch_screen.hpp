@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/result.hpp"
+#include "engine/base/result.hpp"
 
 namespace execgate {
 

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "engine/network/client_hello.hpp"
+#include "engine/wire/client_hello.hpp"
 
 // More bytes never change what a whole ClientHello says.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "launcher/approval/control_protocol.hpp"
+#include "launcher/decide/control_protocol.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace execgate;

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "engine/credentials/conversation.hpp"
+#include "engine/http/conversation.hpp"
 
 // Whatever a client sends, and however it is cut up, the secret goes out only as its own header's value.
 // The second half of the input plays the server.

@@ -1,7 +1,7 @@
 #include <cstdlib>
 
-#include "engine/network/dns_message.hpp"
-#include "engine/network/host_rule.hpp"
+#include "engine/hosts/host_rule.hpp"
+#include "engine/wire/dns_message.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace execgate;

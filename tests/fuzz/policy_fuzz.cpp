@@ -2,8 +2,8 @@
 #include <cstdlib>
 
 #include "engine/commands/rule_checks.hpp"
+#include "engine/export/agent_settings.hpp"
 #include "engine/policy/entry_warnings.hpp"
-#include "engine/policy/export/agent_settings.hpp"
 #include "engine/policy/layers.hpp"
 #include "engine/policy/loosening.hpp"
 #include "engine/policy/policy_edit.hpp"

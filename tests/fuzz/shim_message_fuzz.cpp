@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "launcher/preload/shim_message.hpp"
+#include "launcher/gates/preload/shim_message.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace execgate;

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+
+#include "engine/base/ruling.hpp"
+#include "engine/base/text.hpp"
+
+namespace execgate {
+
+struct CommandRule {
+  std::string match{};
+  Words except{};
+  std::string reason{};
+  bool direct_only = false;     // scope: "direct"
+  bool judge_children = false;  // children: "judge"
+  Words network{};
+  Layer layer = Layer::run;
+  // An ask rule that decides only what would otherwise be allowed, so that it cannot soften the
+  // organisation's `default`.
+  bool only_tightens = false;
+};
+
+// One item of a host, socket or path list. In a Policy, `~` and variables are already expanded, and a
+// path is absolute (or an abstract socket's @name). It need not exist.
+struct Entry {
+  std::string text{};
+  Layer layer = Layer::run;
+};
+
+struct CredentialRule {
+  std::string env{};
+  Words hosts{};
+  std::string header{};
+  std::string format{};
+  Layer layer = Layer::run;
+};
+
+struct Setting {
+  Decision decision = Decision::ask;
+  std::optional<Layer> layer{};  // none for the default posture
+};
+
+// The rules in force, all layers merged. As constructed, it is the default posture.
+struct Policy {
+  std::vector<CommandRule> allow, ask, deny;
+  std::map<std::string, std::string> scripts;
+  // Scripts that a higher layer overrules. They are aliases in deny and ask patterns, and nowhere else.
+  std::multimap<std::string, std::string> overruled_scripts;
+  Setting fallback{Decision::allow};
+  Setting network{Decision::deny};
+  Setting file_write{Decision::allow};
+  std::vector<Entry> allow_network, deny_network, allow_udp, allow_sockets;
+  std::vector<Entry> read, write, hide;
+  std::vector<CredentialRule> credentials;
+};
+
+}  // namespace execgate

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+
+#include "engine/base/text.hpp"
+
+namespace execgate {
+
+// A folder where an agent keeps its state, and how to move it into the sandbox's own.
+struct StateFolder {
+  std::string variable;       // points the agent at the sandbox's copy
+  std::string subfolder{};    // where the agent looks below that variable's value; often empty
+  std::string usual_place{};  // the user's own folder, relative to the home folder
+  Words settings{};           // names in it that are copied in; never a login
+  std::string skills{};       // the name in it of the skills store, if any
+  // The files in it, with a space between, that name MCP servers and hooks.
+  std::string_view service_files{};
+};
+
+// A program that an agent's own binary stands in for, when it is started under another name.
+struct BuiltInTool {
+  std::string_view started_as;
+  std::string_view program;  // what rules call it; empty for the agent's own editor, which needs no rule
+  std::string_view added_flags{};  // globs, in order, for what the agent puts before the caller's arguments
+};
+
+// What an agent starts for itself. Each list has a pattern a line.
+struct Housekeeping {
+  std::string_view commands{};       // started by the agent's own process; they pass no grant
+  std::string_view trusted{};        // the same, but nothing can steer them, so they pass one
+  std::string_view shells{};         // globs for the text of the agent's own `sh -c`
+  std::string_view helpers{};        // started by those shells and commands
+  std::string_view tool_variable{};  // set for tool commands only, so that none is taken for housekeeping
+};
+
+struct Profile {
+  std::string name;
+  Words programs{};  // root commands that mean this agent
+  Words model_hosts{};
+  Words base_url_variables{};  // point the agent at another model host
+  std::string credential_service{};
+  std::vector<StateFolder> state{};
+  Words environment{};         // NAME=value entries that keep the agent inside the sandbox
+  Words terminal_arguments{};  // the same, put after its name where it runs on a terminal
+  Housekeeping housekeeping{};
+  std::string_view variables{};  // NAME=value entries, one a line, that the agent sets and that load no code
+  std::span<const BuiltInTool> built_in_tools{};
+};
+
+std::span<const Profile> all_profiles();
+// What every agent may start, besides its own housekeeping.
+const Housekeeping& common_housekeeping();
+// Null for a name that is no agent's.
+const Profile* find_profile(std::string_view name);
+// Whether a word of a command line is this agent's program or package.
+bool names_agent(const Profile& profile, std::string_view word);
+// The profile "none" where the command is no known agent.
+const Profile& detect_profile(const Words& root_command);
+
+}  // namespace execgate

@@ -1,0 +1,134 @@
+#include "engine/hosts/host_judge.hpp"
+
+#include <algorithm>
+
+namespace execgate {
+namespace {
+
+bool is_this_host(const Destination& destination) {
+  return destination.name.empty() ? destination.address.is_loopback() : is_localhost(destination.name);
+}
+
+bool is_link_local(const Destination& destination) {
+  return destination.name.empty() && destination.address.is_link_local();
+}
+
+// Wide rules such as ** and 0.0.0.0/0 stop short of this host and of link-local addresses.
+bool opens(const HostRule& rule, const Destination& destination) {
+  constexpr unsigned loopback_bits = 104;
+  if (!rule.matches_host(destination)) return false;
+  if (rule.port != 0 && destination.port != 0 && rule.port != destination.port) return false;
+  const bool range = rule.kind == HostRule::Kind::range;
+  if (is_link_local(destination)) return range && rule.network.is_link_local();
+  if (!is_this_host(destination)) return true;
+  return range ? rule.prefix_bits >= loopback_bits : rule.kind == HostRule::Kind::localhost;
+}
+
+std::optional<Ruling> granted(const Words& rules, const Destination& destination, Basis by,
+                              bool by_address_only) {
+  for (const auto& text : rules) {
+    const auto rule = HostRule::parse(text);
+    if (!rule || (by_address_only && rule->kind != HostRule::Kind::range)) continue;
+    if (opens(*rule, destination)) return Ruling{Decision::allow, by, text};
+  }
+  return std::nullopt;
+}
+
+std::string remedy(const Destination& destination, Transport transport) {
+  const std::string rule =
+      is_this_host(destination) ? Destination{"localhost", {}, destination.port}.text() : destination.text();
+  if (transport == Transport::udp) return fmt::format("UDP is off. To allow it, add {} to allowUdp.", rule);
+  return fmt::format("To allow it, use --allow-network {} or add that to allowNetwork.", rule);
+}
+
+}  // namespace
+
+Ruling container_daemon_ruling() {
+  return {.by = Basis::rule,
+          .reason = "A container daemon gives control of the host, so no policy opens it."};
+}
+
+Result<HostJudge::List> HostJudge::parse_list(const std::vector<Entry>& entries) {
+  List list;
+  for (const auto& entry : entries) {
+    auto rule = HostRule::parse(entry.text);
+    if (!rule) return fail("host rule {}: {}", shell_quoted(entry.text), rule.error().message);
+    list.push_back({std::move(*rule), entry});
+  }
+  return list;
+}
+
+Result<HostJudge> HostJudge::create(const Policy& policy) {
+  HostJudge judge;
+  judge.posture_ = policy.network;
+  judge.allow_ = TRY(parse_list(policy.allow_network));
+  judge.deny_ = TRY(parse_list(policy.deny_network));
+  judge.udp_ = TRY(parse_list(policy.allow_udp));
+  return judge;
+}
+
+std::optional<Ruling> HostJudge::denial(const Destination& destination) const {
+  for (const auto& [rule, entry] : deny_) {
+    if (rule.matches(destination)) return Ruling{Decision::deny, Basis::rule, entry.text, entry.layer};
+  }
+  return std::nullopt;
+}
+
+std::optional<Ruling> HostJudge::allowance(const Destination& destination, const Standing& standing,
+                                           Transport transport, bool by_address_only) const {
+  for (const auto& [rule, entry] : transport == Transport::udp ? udp_ : allow_) {
+    if ((by_address_only && rule.kind != HostRule::Kind::range) || !opens(rule, destination)) continue;
+    const Basis by = entry.layer == Layer::profile ? Basis::profile : Basis::rule;
+    return Ruling{Decision::allow, by, entry.text, entry.layer};
+  }
+  if (transport == Transport::udp) return std::nullopt;
+  return granted(standing.network, destination, Basis::grant, by_address_only);
+}
+
+Ruling HostJudge::judge(const Destination& destination, const Standing& standing, Transport transport) const {
+  if (auto denied = denial(destination)) return *denied;
+  if (is_this_host(destination) && is_docker_port(destination.port)) return container_daemon_ruling();
+  if (auto allowed = allowance(destination, standing, transport, false)) return *allowed;
+
+  Ruling ruling{.decision = posture_.decision, .by = Basis::fallback, .layer = posture_.layer};
+  if (transport == Transport::udp || is_link_local(destination) ||
+      (is_this_host(destination) && ruling.decision == Decision::allow)) {
+    ruling.decision = Decision::deny;
+  }
+  if (ruling.decision == Decision::ask) {
+    if (auto approved = granted(standing.approved_hosts, destination, Basis::grant, false)) return *approved;
+  }
+  if (ruling.decision != Decision::allow) ruling.reason = remedy(destination, transport);
+  return ruling;
+}
+
+std::optional<Ruling> HostJudge::objection(const Destination& named, const Address& address,
+                                           const Standing& standing, Transport transport) const {
+  const auto resolved = Destination::of({address, named.port});
+  if (auto denied = denial(resolved)) {
+    denied->reason = fmt::format("It resolves to {}.", address.text());
+    return denied;
+  }
+  if (address.is_loopback() && is_docker_port(named.port)) return container_daemon_ruling();
+  const bool special = address.is_link_local() || (address.is_loopback() && !is_localhost(named.name));
+  if (!special || allowance(resolved, standing, transport, true)) return std::nullopt;
+  return Ruling{.by = Basis::fallback,
+                .reason = fmt::format("It resolves to {}, which needs a rule that names that address.",
+                                      address.text())};
+}
+
+bool HostJudge::is_open_to(const std::string& name) const {
+  const auto opens_all = [](const Listed& listed) {
+    return listed.rule.kind == HostRule::Kind::everything && listed.rule.port == 0;
+  };
+  const Destination destination{name};
+  const auto mentions = [&](const Listed& listed) { return listed.rule.matches_host(destination); };
+  return (posture_.decision == Decision::allow || std::ranges::any_of(allow_, opens_all)) &&
+         !is_localhost(name) && std::ranges::none_of(deny_, mentions) && std::ranges::none_of(udp_, mentions);
+}
+
+bool HostJudge::denies_names() const {
+  return std::ranges::any_of(deny_, [](const Listed& listed) { return !listed.rule.name.empty(); });
+}
+
+}  // namespace execgate

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/base/result.hpp"
+#include "engine/wire/address.hpp"
+
+namespace execgate {
+
+// In lower case and without a trailing dot; nothing for text that is no host name.
+std::optional<std::string> canonical_name(std::string_view text);
+// `localhost`, the names below it, and `host.docker.internal`.
+bool is_localhost(std::string_view name);
+
+// Where a client wants to go: a name or an address, and a port.
+struct Destination {
+  std::string name{};  // canonical; empty where the client gave an address
+  Address address{};
+  uint16_t port = 0;  // 0 where none was given
+
+  // HOST, HOST:PORT or [IPV6]:PORT.
+  static Result<Destination> parse(std::string_view text);
+  static Destination of(const Endpoint& endpoint) { return {"", endpoint.address, endpoint.port}; }
+  std::string host() const { return name.empty() ? address.text() : name; }
+  std::string text() const;
+};
+
+struct HostRule {
+  enum class Kind { everything, localhost, name, one_label_below, any_depth_below, range };
+  Kind kind = Kind::everything;
+  std::string name{};
+  Address network{};
+  unsigned prefix_bits = 0;
+  uint16_t port = 0;  // 0 for any
+
+  static Result<HostRule> parse(std::string_view text);
+  bool matches_host(const Destination& destination) const;
+  bool matches(const Destination& destination) const {
+    return (port == 0 || port == destination.port) && matches_host(destination);
+  }
+};
+
+// An error says what is wrong with the rule, without repeating it.
+Result<> check_host_rule(std::string_view text);
+
+}  // namespace execgate

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/base/environment.hpp"
+#include "engine/hosts/host_rule.hpp"
+
+namespace execgate {
+
+struct Proxy {
+  Destination server;
+  std::string headers;  // whole lines, for each request to it
+  bool tunnels = true;  // takes CONNECT; otherwise it takes plain HTTP requests
+};
+
+// The company proxies that the usual variables name.
+class ProxySettings {
+ public:
+  static Result<ProxySettings> read(const Environment& environment);
+  // Clients in the sandbox connect directly, and must not see a password.
+  static void remove_variables(Environment& environment);
+
+  // Null for a destination that is reached directly.
+  const Proxy* proxy_for(const Destination& destination) const;
+
+ private:
+  void add_exception(std::string_view text);
+
+  std::optional<Proxy> secure_, plain_;
+  std::vector<HostRule> exceptions_;
+};
+
+}  // namespace execgate

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/base/result.hpp"
+
+namespace execgate {
+
+struct ClientHello {
+  bool complete = false;
+  std::string server_name{};  // as sent; empty where there is none
+};
+
+// Reads the TLS records at the start of a client's stream.
+Result<ClientHello> read_client_hello(std::string_view stream);
+
+}  // namespace execgate

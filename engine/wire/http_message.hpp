@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/base/result.hpp"
+#include "engine/base/text.hpp"
+
+namespace execgate {
+
+struct HttpHeader {
+  std::string name;
+  std::string value;
+  bool is(std::string_view other_name) const;
+};
+
+struct HttpHead {
+  std::string method;  // of a request
+  std::string target;
+  int status = 0;   // of a response
+  int version = 0;  // 10 or 11
+  std::vector<HttpHeader> headers;
+  bool chunked = false;
+  bool has_body = false;
+};
+
+bool equal_but_for_case(std::string_view one, std::string_view other);
+
+// Takes one HTTP/1 message apart. Each call removes from `input` what it used; the caller keeps the rest
+// and offers it again with more.
+class MessageReader {
+ public:
+  enum class Kind { request, response, response_to_head };
+  static constexpr size_t largest_head = 65000;
+
+  explicit MessageReader(Kind kind);
+  ~MessageReader();
+
+  // The head's own bytes, or none while it is incomplete.
+  Result<std::string_view> read_head(std::string_view& input);
+  HttpHead& head();
+  // Appends the body's bytes without their framing or trailers. True once the message is complete.
+  Result<bool> read_body(std::string_view& input, std::string& into);
+
+  class Parser;
+
+ private:
+  std::unique_ptr<Parser> parser_;
+  size_t searched_ = 0;
+};
+
+}  // namespace execgate

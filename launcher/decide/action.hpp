@@ -1,0 +1,33 @@
+#pragma once
+
+#include "engine/base/ruling.hpp"
+#include "launcher/kernel/lineage.hpp"
+
+namespace execgate {
+
+// Something that a process in the sandbox wants to do.
+struct Action {
+  ActionKind kind;
+  std::string target;  // a shell-quoted line, host:port, or an absolute path
+  pid_t process;
+  LineagePtr lineage;
+  // Commands only.
+  Words argv{};
+  std::string exe{};
+  std::string cwd{};
+  bool traced = false;     // could not be verified after the exec
+  bool unguarded = false;  // the shim cannot see what it does
+};
+
+enum class Scope { once, run, always };
+
+// The end of the matter, once the audit log has it.
+struct Verdict {
+  bool allowed = false;
+  Basis by = Basis::error;
+  bool asked = false;
+  Scope scope = Scope::once;  // of an approval
+  std::string refusal{};      // for Call::refuse: "denied: TARGET (rule ...): REASON"
+};
+
+}  // namespace execgate

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "launcher/base/event_loop.hpp"
+#include "launcher/decide/action.hpp"
+#include "launcher/state/places.hpp"
+
+namespace execgate {
+
+// The folder of the default logs. Their names, TIME-PID.jsonl, sort by the start of the run; a log that
+// reached its size cap has its older part beside it as NAME.1.
+std::string audit_folder(const Places& places);
+
+// Writes one JSON object a line for each decision.
+class AuditLog {
+ public:
+  // `option` is --audit: a file, "-" for stderr, or empty for a file of this run's own.
+  static Result<std::unique_ptr<AuditLog>> open(const std::string& option, const Places& places);
+
+  Result<> write(const Action& action, const Ruling& ruling, const Verdict& verdict);
+  // Empty for stderr.
+  const std::string& path() const { return path_; }
+  // Is shown each line once it is written.
+  void set_observer(std::function<void(std::string_view)> observer) { observer_ = std::move(observer); }
+
+ private:
+  AuditLog(Fd file, std::string path, bool capped);
+  Result<> append(std::string_view line);
+
+  Fd file_;
+  std::string path_;
+  bool capped_;
+  bool may_block_ = false;
+  bool torn_ = false;
+  size_t size_ = 0;
+  std::function<void(std::string_view)> observer_;
+};
+
+}  // namespace execgate

@@ -1,0 +1,38 @@
+#include "launcher/decide/decision_text.hpp"
+
+namespace execgate {
+namespace {
+
+std::string cause_of(const AuditRecord& record) {
+  std::string cause(name_of(record.by));
+  if (record.by == Basis::approver) {
+    cause = record.decision == Decision::allow ? "approved" : "rejected";
+    if (record.scope == "run") cause += " for the run";
+    if (record.scope == "always") cause += " always";
+  } else if (record.by == Basis::timeout) {
+    cause = "no answer";
+  }
+  if (!record.rule.empty())
+    cause.append(record.by == Basis::rule ? " \"" : ", rule \"").append(record.rule) += '"';
+  if (record.traced) cause += ", traced";
+  if (record.unguarded) cause += ", unguarded";
+  if (!record.reason.empty()) cause.append(": ").append(record.reason);
+  return cause;
+}
+
+}  // namespace
+
+DecisionText DecisionText::of(const AuditRecord& record) {
+  const char* verb = std::array{"", "connect ", "write "}.at(static_cast<size_t>(record.kind));
+  return {
+      .clock = record.time.size() >= 19 ? printable(std::string_view(record.time).substr(11, 8)) : "--:--:--",
+      .action = verb + printable(record.target),
+      .cause = printable(cause_of(record))};
+}
+
+bool is_routine(const AuditRecord& record) {
+  return record.decision == Decision::allow &&
+         (record.by == Basis::grant || record.by == Basis::carrier || record.by == Basis::profile);
+}
+
+}  // namespace execgate

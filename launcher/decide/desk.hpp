@@ -1,0 +1,55 @@
+#pragma once
+
+#include <list>
+#include <unordered_set>
+
+#include "launcher/base/event_loop.hpp"
+#include "launcher/decide/question.hpp"
+#include "launcher/state/saved_approvals.hpp"
+
+namespace execgate {
+
+// Holds the open questions, shows them to approvers, and remembers answers that last.
+class Desk {
+ public:
+  using Reply = std::function<void(Ending, const Answer&)>;
+  static constexpr size_t most_waiting = 2000;
+
+  struct Options {
+    std::optional<EventLoop::Clock::duration> timeout;  // --ask-timeout
+    std::string control_hint;                           // what to add to `execgate approve`
+  };
+  Desk(EventLoop& loop, SavedApprovals saved, Options options);
+  ~Desk();
+
+  // The approver is shown the open questions at once. It may answer from inside its callbacks.
+  [[nodiscard]] Subscription attach(Approver& approver);
+  // An error where no such question is open, or "always" could not be saved.
+  Result<> answer(const std::string& id, const Answer& answer);
+  std::vector<Question> open_questions() const;
+
+  // The scope of an earlier approval that still stands.
+  std::optional<Scope> standing_approval(const Question& question);
+  // `reply` runs later, never from inside this call. Ending the subscription withdraws the asker.
+  Result<Subscription> ask(Question question, Reply reply);
+  // For the end of the run, while the gates and the approvers still exist.
+  void withdraw_all();
+
+ private:
+  struct Matter;
+  using MatterPtr = std::shared_ptr<Matter>;
+  void raise(const MatterPtr& matter);
+  void start_clock(const MatterPtr& matter, std::chrono::seconds waited = {});
+  void close(const MatterPtr& matter, Ending ending, const Answer& answer);
+  void each_approver(const std::function<void(Approver&)>& visit);
+
+  EventLoop& loop_;
+  SavedApprovals saved_;
+  Options options_;
+  std::list<MatterPtr> matters_;
+  std::vector<Approver*> approvers_;
+  std::unordered_set<std::string> approved_for_run_;
+  size_t waiting_ = 0;
+};
+
+}  // namespace execgate

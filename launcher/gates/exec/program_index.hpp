@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "engine/base/environment.hpp"
+#include "launcher/base/io.hpp"
+
+namespace execgate {
+
+// Tells one state of a file from the next.
+struct FileStamp {
+  FileId id;
+  off_t size = 0;
+  std::pair<time_t, long> changed{};
+  static FileStamp of(const struct stat& status) {
+    return {FileId::of(status), status.st_size, {status.st_ctim.tv_sec, status.st_ctim.tv_nsec}};
+  }
+  bool operator==(const FileStamp&) const = default;
+};
+
+// The programs that rules name, as they were installed when the run started.
+class ProgramIndex {
+ public:
+  ProgramIndex(const Environment& environment, const Words& watched, const Words& allowed);
+
+  // The watched names of an open file: those that it is, or is a byte-for-byte copy of.
+  Result<Words> names_of(int file, const FileStamp& stamp) const;
+  bool could_be_a_copy(const FileStamp& stamp) const;
+  Words watched_paths() const;
+
+  // Where the starting PATH finds `name`, if it is this file and neither has changed since the start.
+  std::optional<std::string> unchanged_on_path(std::string_view name, const FileStamp& stamp) const;
+  bool predates_start(const FileStamp& stamp) const { return stamp.changed < start_; }
+
+ private:
+  void add_folder(const std::string& folder, bool on_path, const std::set<std::string>& names,
+                  const std::set<std::string>& watched);
+  void watch(const std::string& name, const std::string& path, const FileStamp& stamp);
+
+  struct Watched {
+    std::string name;
+    std::string path;
+    FileId id;
+  };
+  struct Found {
+    std::string path;
+    FileStamp stamp;
+  };
+  Words path_folders_;
+  std::pair<time_t, long> start_;
+  std::multimap<off_t, Watched> watched_by_size_;
+  std::map<std::string, Found, std::less<>> first_on_path_;
+};
+
+}  // namespace execgate

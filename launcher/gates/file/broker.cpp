@@ -1,0 +1,158 @@
+#include "launcher/gates/file/broker.hpp"
+
+#include <linux/magic.h>
+#include <strings.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+
+#include "engine/files/temporary_names.hpp"
+#include "launcher/base/location.hpp"
+
+namespace execgate {
+namespace {
+
+std::optional<FileId> file_named(const std::string& path, int folder = AT_FDCWD) {
+  struct stat status{};
+  if (::fstatat(folder, path.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
+  return FileId::of(status);
+}
+
+bool is_second_proc_mount(const HeldFile& file) {
+  struct statfs system{};
+  return major(file.status.st_dev) == 0 && !is_within(file.path, "/proc") &&
+         (::fstatfs(file.fd.get(), &system) != 0 || system.f_type == PROC_SUPER_MAGIC);
+}
+
+}  // namespace
+
+Broker::Broker(const GateServices& services, const PathRules& rules)
+    : services_(services), rules_(rules), brokering_(rules.brokering()) {
+  if (brokering_ == Brokering::none) return;
+  for (const Shield& shield : rules.shields) {
+    Fd file = open_without_links(shield.path);
+    const auto status = status_of(file.get());
+    if (status && S_ISREG(status->st_mode) && status->st_nlink > 1) {
+      shielded_files_[FileId::of(*status)] = {std::move(file), shield.path};
+    }
+  }
+}
+
+Broker::~Broker() {
+  for (const auto& [path, file] : scratch_) {
+    if (file_named(path) == file) ::unlink(path.c_str());
+  }
+}
+
+// On a file system that ignores case, ".ENV" is ".env".
+std::string Broker::as_rules_spell_it(std::string path) const {
+  if (brokering_ == Brokering::none) return path;
+  for (const Shield& shield : rules_.shields) {
+    const size_t length = std::min(path.size(), shield.path.size());
+    if (path.compare(0, length, shield.path, 0, length) == 0 ||
+        ::strncasecmp(path.c_str(), shield.path.c_str(), length) != 0) {
+      continue;
+    }
+    const std::string spelling = shield.path.substr(0, length);
+    const auto file = file_named(spelling);
+    if (file && file == file_named(path.substr(0, length))) path.replace(0, length, spelling);
+  }
+  return path;
+}
+
+Result<HeldFile> Broker::hold(Fd file) const {
+  const struct stat status = TRY(status_of(file.get()));
+  std::string path = TRY(path_of(file.get()));
+  if (!path.starts_with('/') || (status.st_nlink == 0 && path.starts_with("/memfd:"))) {
+    return HeldFile{std::move(file), status, ""};
+  }
+  constexpr std::string_view deleted = " (deleted)";
+  if (path.ends_with(deleted) && file_named(path) != FileId::of(status))
+    path.resize(path.size() - deleted.size());
+  if (const auto known = shielded_files_.find(FileId::of(status)); known != shielded_files_.end()) {
+    path = known->second.second;
+  }
+  HeldFile held{std::move(file), status, as_rules_spell_it(std::move(path))};
+  if (brokering_ != Brokering::none && is_second_proc_mount(held)) return system_failure(held.path, EACCES);
+  return held;
+}
+
+Result<HeldEntry> Broker::hold(FolderEntry entry) const {
+  HeldFile folder = TRY(hold(std::move(entry.folder)));
+  if (!S_ISDIR(folder.status.st_mode)) return system_failure(entry.name, ENOTDIR);
+  const auto file = file_named(entry.name, folder.fd.get());
+  const bool is_name = entry.name != "." && entry.name != "..";
+  return HeldEntry{std::move(folder.fd), entry.name + (entry.trailing_slash ? "/" : ""),
+                   is_name ? as_rules_spell_it(path_in(folder.path, entry.name)) : "", file};
+}
+
+std::optional<HeldFile> Broker::hold_written(const Target& caller, int fd) {
+  auto copy = written_files_.find(caller, fd);
+  return copy ? std::optional(HeldFile{std::move(copy->fd), copy->status, ""}) : std::nullopt;
+}
+
+bool Broker::is_approved(const Change& change) const {
+  const auto scratch = scratch_.find(change.path);
+  return all_approved_ || approved_.contains(change.path) ||
+         (scratch != scratch_.end() && scratch->second == change.file);
+}
+
+bool Broker::clear(const CallPtr& call, const Change& change, const Listener::Handler& again) {
+  Ruling ruling = change.kind == Change::Kind::content ? rules_.judge_write(change.path)
+                                                       : rules_.judge_replacement(change.path);
+  if (ruling.decision == Decision::allow || (ruling.decision == Decision::ask && is_approved(change)))
+    return true;
+
+  Action action{ActionKind::file_write, change.path, call->target().process(),
+                services_.lineages.of(call->target())};
+  if (ruling.decision == Decision::ask && change.kind == Change::Kind::new_file) {
+    const auto saved = file_being_saved(change.path);
+    if (saved && approved_.contains(*saved)) {
+      const Verdict verdict =
+          services_.arbiter.record(action, {Decision::allow, Basis::grant, ruling.rule, ruling.layer});
+      if (verdict.allowed) approved_.insert(change.path);
+      if (!verdict.allowed) call->refuse(verdict.refusal);
+      return verdict.allowed;
+    }
+    if (saved && rules_.judge_write(*saved).decision == Decision::ask) action.target = *saved;
+  }
+  auto on_approved = [this, call, again, path = action.target](const Verdict& verdict) {
+    approved_.insert(path);
+    all_approved_ = all_approved_ || verdict.scope == Scope::run;
+    return again(call);
+  };
+  services_.arbiter.settle(call, std::move(action), std::move(ruling), std::move(on_approved));
+  return false;
+}
+
+bool Broker::admits_as_scratch(const std::string& path, int flags, mode_t mode) const {
+  return (flags & O_EXCL) != 0 && is_scratch_file(base_name(path), mode & ALLPERMS) &&
+         !is_approved({Change::Kind::new_file, path}) &&
+         rules_.judge_replacement(path).decision == Decision::ask;
+}
+
+Result<bool> answer_with(Call& call, const std::function<long()>& system_call) {
+  if (!call.is_waiting()) return system_failure("the caller", ESRCH);
+  const ActingAs acting = TRY(call.target().act_as());
+  const bool succeeded = system_call() >= 0;
+  // Not returned as an error, since an EPERM of the kernel's is no refusal of execgate's.
+  succeeded ? call.succeed() : call.fail(errno);
+  return succeeded;
+}
+
+Result<long> create_for(const Call& call, const std::function<long()>& system_call) {
+  const mode_t theirs = TRY(call.target().status())->umask;
+  if (!call.is_waiting()) return system_failure("the caller", ESRCH);
+  long result = -1;
+  int code = 0;
+  {
+    const ActingAs acting = TRY(call.target().act_as());
+    const mode_t ours = ::umask(theirs);
+    result = system_call();
+    code = errno;
+    ::umask(ours);
+  }
+  errno = code;
+  return result;
+}
+
+}  // namespace execgate

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "engine/files/path_rules.hpp"
+#include "launcher/base/io.hpp"
+#include "launcher/gates/file/written_files.hpp"
+#include "launcher/gates/gate_services.hpp"
+#include "launcher/kernel/path_resolver.hpp"
+
+namespace execgate {
+
+// A file that a call names. It is held open, so it is the same file when it is judged and when it is changed.
+struct HeldFile {
+  Fd fd;  // O_PATH, as a rule
+  struct stat status;
+  std::string path;  // empty for what lies in no folder: a pipe, a socket, a memfd
+};
+
+// The same for a name in a folder.
+struct HeldEntry {
+  Fd folder;
+  std::string name;            // with the caller's trailing slash
+  std::string path;            // empty for "." and "..", which no call can make or remove
+  std::optional<FileId> file;  // what has the name now
+};
+
+struct Change {
+  enum class Kind {
+    content,   // or attributes, or a new folder
+    name,      // is removed, or given to a file
+    new_file,  // a name that may be an editor's draft of another
+  };
+  Kind kind;
+  std::string path;
+  std::optional<FileId> file{};
+};
+
+// What the handlers of trapped file calls share: they hold the file, clear the change, and then make it.
+class Broker {
+ public:
+  Broker(const GateServices& services, const PathRules& rules);
+  Broker(const Broker&) = delete;
+  ~Broker();
+
+  const GateServices& services() const { return services_; }
+  const PathRules& rules() const { return rules_; }
+  Brokering brokering() const { return brokering_; }
+
+  Result<HeldFile> hold(Fd file) const;
+  Result<HeldEntry> hold(FolderEntry entry) const;
+  // The file behind a descriptor, without its path, where it is known to be writable.
+  std::optional<HeldFile> hold_written(const Target& caller, int fd);
+
+  // True where the change may be made now. Otherwise the call is refused, or parked: once its question is
+  // approved, `again` judges the call anew, since what it names may have changed meanwhile.
+  bool clear(const CallPtr& call, const Change& change, const Listener::Handler& again);
+
+  // Under `ask`, a file from mkstemp() raises no question until it is renamed, and goes if it never is.
+  bool admits_as_scratch(const std::string& path, int flags, mode_t mode) const;
+  void add_scratch(const std::string& path, FileId file) { scratch_[path] = file; }
+  void forget_scratch(const std::string& path) { scratch_.erase(path); }
+
+ private:
+  std::string as_rules_spell_it(std::string path) const;
+  bool is_approved(const Change& change) const;
+
+  GateServices services_;
+  const PathRules& rules_;
+  Brokering brokering_;
+  // Known by inode too, for their hard links. Held, so that the numbers are not reused.
+  std::map<FileId, std::pair<Fd, std::string>> shielded_files_;
+  WrittenFiles written_files_;
+  bool all_approved_ = false;
+  std::set<std::string> approved_;
+  std::map<std::string, FileId> scratch_;
+};
+
+// Runs a system call with the caller's ids, and gives the caller its result. True where it succeeded.
+Result<bool> answer_with(Call& call, const std::function<long()>& system_call);
+// The same with the caller's umask too, giving the system call's own result: -1 with errno set on failure.
+Result<long> create_for(const Call& call, const std::function<long()>& system_call);
+
+// Each registers handlers that keep a reference to `broker`.
+void serve_attribute_calls(Broker& broker);
+void serve_entry_calls(Broker& broker);
+void serve_open_calls(Broker& broker);
+
+}  // namespace execgate

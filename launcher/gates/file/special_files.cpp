@@ -1,0 +1,98 @@
+#include "launcher/gates/file/special_files.hpp"
+
+#include <linux/major.h>
+#include <sys/sysmacros.h>
+
+#include <charconv>
+
+namespace execgate {
+namespace {
+
+constexpr size_t largest_process_file = 1U << 16U;
+
+// Zero for anything else.
+unsigned number_in(std::string_view text) {
+  unsigned number = 0;
+  std::from_chars(text.begin(), text.end(), number);
+  return number;
+}
+
+struct ProcessFile {
+  pid_t thread = 0;  // zero for a file that is no process's
+  std::string_view entry;
+};
+
+ProcessFile process_file_at(std::string_view path) {
+  const auto names = split(path, '/');
+  const size_t owner = names.size() > 3 && names[2] == "task" ? 3 : 1;
+  if (names.size() <= owner) return {};
+  return {static_cast<pid_t>(number_in(names[owner])), names.size() > owner + 1 ? names[owner + 1] : ""};
+}
+
+dev_t terminal_of(pid_t thread) {
+  const std::string line = read_file(fmt::format("/proc/{}/stat", thread), largest_process_file).value_or("");
+  const auto fields = split(std::string_view(line).substr(std::min(line.rfind(')'), line.size())), ' ');
+  return fields.size() > 5 ? number_in(fields[5]) : 0;
+}
+
+bool holds_master(const Target& process, unsigned index) {
+  const auto access = process.gain_access();
+  const std::string folder = fmt::format("/proc/{}/", process.thread());
+  const std::string wanted = fmt::format("\ntty-index:\t{}\n", index);
+  return std::ranges::any_of(list_folder(folder + "fd").value_or(Words{}), [&](const std::string& fd) {
+    return read_link(folder + "fd/" + fd).value_or("").ends_with("/ptmx") &&
+           read_file(folder + "fdinfo/" + fd, largest_process_file).value_or("").find(wanted) !=
+               std::string::npos;
+  });
+}
+
+}  // namespace
+
+bool may_read_process_file(std::string_view path, const Lineages& lineages) {
+  static constexpr auto open_to_all = std::to_array<std::string_view>(
+      {"", "task", "stat", "statm", "status", "cmdline", "comm", "cgroup", "limits", "loginuid", "mounts",
+       "mountinfo", "net", "oom_score", "oom_score_adj"});
+  const ProcessFile file = process_file_at(path);
+  return file.thread == 0 || std::ranges::count(open_to_all, file.entry) > 0 ||
+         lineages.is_inside(file.thread);
+}
+
+bool may_write_process_file(std::string_view path, const Target& caller) {
+  const ProcessFile file = process_file_at(path);
+  if (file.entry != "mem" && file.entry != "comm" && file.entry != "coredump_filter") return false;
+  const auto owner = read_process_status(file.thread);
+  if (!owner) return false;
+  return owner->process == caller.process() ||
+         (file.entry == "mem" && owner->tracer != 0 && Target(owner->tracer).process() == caller.process());
+}
+
+bool is_terminal(const struct stat& status) {
+  constexpr unsigned first_serial_line = 64;
+  const dev_t device = status.st_rdev;
+  return S_ISCHR(status.st_mode) &&
+         (major(device) == UNIX98_PTY_SLAVE_MAJOR || device == makedev(TTYAUX_MAJOR, 1) ||
+          (major(device) == TTY_MAJOR && minor(device) < first_serial_line));
+}
+
+bool is_controlling_terminal_alias(const struct stat& status) {
+  return S_ISCHR(status.st_mode) && status.st_rdev == makedev(TTYAUX_MAJOR, 0);
+}
+
+bool is_sandbox_terminal(const HeldFile& terminal, const Target& caller, const Lineages& lineages) {
+  if (!is_within(terminal.path, "/dev/pts")) return false;
+  const unsigned index = minor(terminal.status.st_rdev);
+  if (holds_master(caller, index) || terminal_of(caller.thread()) == terminal.status.st_rdev) return true;
+  return std::ranges::any_of(all_processes(), [&](pid_t process) {
+    return (process == ::getpid() || lineages.is_inside(process)) &&
+           holds_master(Target(process, caller.divergence()), index);
+  });
+}
+
+Result<Fd> controlling_terminal(const Target& caller) {
+  const dev_t terminal = terminal_of(caller.thread());
+  if (terminal != 0 && terminal == terminal_of(::getpid())) return open_file("/dev/tty", O_PATH);
+  if (major(terminal) != UNIX98_PTY_SLAVE_MAJOR) return system_failure("/dev/tty", ENXIO);
+  return open_file(fmt::format("/dev/pts/{}", minor(terminal)), O_PATH);
+}
+
+}  // namespace execgate

@@ -1,0 +1,52 @@
+#include "launcher/gates/backend.hpp"
+#include "launcher/gates/exec/exec_gate.hpp"
+
+namespace execgate {
+namespace {
+
+class SeccompBackend : public Backend {
+ public:
+  SeccompBackend(Tracer& tracer, const Policy& policy, std::unique_ptr<Lineages> lineages)
+      : tracer_(tracer), policy_(policy), lineages_(std::move(lineages)) {}
+
+  Lineages& lineages() override { return *lineages_; }
+  bool traps_calls() const override { return true; }
+
+  Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services, const FileGate& files,
+                                                     Credentials& credentials,
+                                                     Environment& environment) override {
+    return NetworkGate::create(services, policy_, files, credentials, environment);
+  }
+
+  std::unique_ptr<ExecGates> guard_execs(const GateServices& services, ExecJudge& judge) override {
+    return std::make_unique<Gates>(services, tracer_, judge);
+  }
+
+  bool mark_child() const noexcept override { return lineages_->tag_child(); }
+  ExecFunction* exec_function() const override { return ::execvpe; }
+
+ private:
+  struct Gates : ExecGates {
+    Gates(const GateServices& services, Tracer& tracer, ExecJudge& judge)
+        : processes(services, tracer, judge.could_refuse()), execs(services, tracer, processes, judge) {}
+    ProcessGate processes;
+    ExecGate execs;
+  };
+
+  Tracer& tracer_;
+  const Policy& policy_;
+  std::unique_ptr<Lineages> lineages_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Backend>> seccomp_backend(Tracer& tracer, const Policy& policy) {
+  auto lineages = Lineages::create();
+  if (!lineages) {
+    return fail("{}. gVisor has neither that limit nor a seccomp listener. {}", lineages.error().message,
+                preload_remedy);
+  }
+  return std::make_unique<SeccompBackend>(tracer, policy, std::move(*lineages));
+}
+
+}  // namespace execgate

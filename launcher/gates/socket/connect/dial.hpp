@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/hosts/proxy_settings.hpp"
+#include "launcher/base/event_loop.hpp"
+#include "launcher/kernel/target.hpp"
+
+namespace execgate {
+
+// Each callback may run at once. Ending the subscription gives up, and then it never runs.
+using OnDialled = std::function<void(Result<Fd>)>;
+
+// Connects to the first of the endpoints that answers, giving each a head start on the next.
+[[nodiscard]] Subscription dial(EventLoop& loop, const Target& owner, const std::vector<Endpoint>& endpoints,
+                                OnDialled on_dialled);
+
+// Asks the proxy at the other end of `socket` for a tunnel.
+[[nodiscard]] Subscription open_tunnel(EventLoop& loop, Fd socket, const Proxy& proxy,
+                                       const Destination& destination, OnDialled on_dialled);
+
+}  // namespace execgate

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "launcher/gates/socket/connect/rendezvous.hpp"
+#include "launcher/gates/socket/connect/router.hpp"
+#include "launcher/gates/socket/names/dns_streams.hpp"
+#include "launcher/gates/socket/sockets/held_sockets.hpp"
+
+namespace execgate {
+
+// One TCP connect, from the trapped call until the socket is connected or has failed.
+class TcpAttempt : public std::enable_shared_from_this<TcpAttempt> {
+ public:
+  struct Services {
+    EventLoop& loop;
+    HostArbiter& hosts;
+    NameService& names;
+    Router& router;
+    NetworkRelay& relay;
+    DnsStreams& dns;
+    Result<RendezvousPtr> (*begin_rendezvous)(int client) = begin_simultaneous_open;
+  };
+  enum class Outcome {
+    connected,
+    in_progress,  // the client has yet to learn how it ends
+    failed,
+    withdrawn,  // before any packet
+  };
+  using OnEnd = std::function<void(Outcome)>;
+
+  // Where `waits`, the call is answered only once the outcome is known, as on a blocking socket.
+  TcpAttempt(const Services& services, WaitingCallPtr call, HeldPtr socket, bool waits, OnEnd on_end);
+  void start(const SocketAddress& address);
+
+ private:
+  void step(const std::function<Result<>()>& work);
+  Result<> choose_route();
+  Result<> look_up();
+  Result<> take_addresses(const Lookup& lookup);
+  Result<> go();
+  Result<> connect_directly();
+  Result<> begin_relay();
+  void dial_proxy(const Lookup& lookup);
+  void tunnel(Result<Fd> proxy_socket);
+  Result<> join(Result<Fd> upstream);
+  Result<> await_handshake();
+  void wait_or_return();
+  bool passes(const Verdict& verdict);
+  void park_before_packets();
+  void answer(int error);
+  void end(Outcome outcome);
+  int fd() const { return socket_->fd.get(); }
+
+  Services services_;
+  WaitingCallPtr call_;  // null once answered
+  Target target_;
+  HeldPtr socket_;
+  bool waits_;
+  OnEnd on_end_;  // null once ended
+  SocketAddress address_;
+  Caller caller_;
+  Route route_;
+  bool recorded_ = false;
+  std::vector<Address> addresses_;
+  RendezvousPtr rendezvous_;
+  Subscription question_, dial_, tunnel_, handshake_, deadline_;
+};
+
+}  // namespace execgate

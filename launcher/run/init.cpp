@@ -1,0 +1,115 @@
+#include "launcher/run/init.hpp"
+
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <map>
+
+#include "launcher/kernel/lineage.hpp"
+
+namespace execgate {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto time_to_leave = 2s;
+constexpr auto time_between_kills = 20ms;
+constexpr int most_kill_rounds = 250;
+
+// Parents come before their children.
+std::vector<pid_t> descendants() {
+  std::multimap<pid_t, pid_t> children;
+  for (const pid_t process : all_processes()) {
+    if (const auto status = read_process_status(process)) children.emplace(status->parent, process);
+  }
+  std::vector<pid_t> found{::getpid()};
+  for (size_t i = 0; i < found.size(); ++i) {
+    while (const auto child = children.extract(found[i])) found.push_back(child.mapped());
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+class Init {
+ public:
+  Init(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root)
+      : loop_(loop), tracer_(tracer), terminal_(terminal), root_(root) {}
+
+  Result<int> run() {
+    sigset_t all;
+    ::sigfillset(&all);
+    const Fd signals = TRY(owned(::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
+    const auto watch = loop_.watch_directly(signals.get(), [&](uint32_t) { receive_signal(signals.get()); });
+    loop_.run();
+    return exit_status_.value();
+  }
+
+ private:
+  void receive_signal(int signals) {
+    signalfd_siginfo info{};
+    if (::read(signals, &info, sizeof info) != sizeof info) return;
+    const int signal = static_cast<int>(info.ssi_signo);
+    if (signal == SIGCHLD) return reap();
+    // The supervisor's own failed writes are no business of the command's.
+    const bool own =
+        (signal == SIGPIPE || signal == SIGXFSZ) && static_cast<pid_t>(info.ssi_pid) == ::getpid();
+    if (!own && !exit_status_) terminal_.signal_received(signal, info.ssi_code);
+  }
+
+  void reap() {
+    int status = 0;
+    pid_t child = 0;
+    while ((child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
+      if (tracer_.handle(child, status) || child != root_ || exit_status_) continue;
+      if (WIFSTOPPED(status)) {
+        terminal_.child_stopped(WSTOPSIG(status));
+      } else {
+        exit_status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+      }
+    }
+    if (child < 0) return loop_.stop();
+    if (exit_status_ && next_kill_ && has_bystanders_) leftovers();
+    if (exit_status_ && !next_kill_) {
+      for (const pid_t process : leftovers()) {
+        ::kill(process, SIGTERM);
+        ::kill(process, SIGCONT);
+      }
+      next_kill_ = loop_.after(time_to_leave, [this] { kill_leftovers(); });
+    }
+  }
+
+  // The sandbox's processes. Children that execgate was started with, such as the tee of `> >(tee log)`, have
+  // no tag. They are neither ended nor waited for, so this stops the loop once only they are left.
+  std::vector<pid_t> leftovers() {
+    std::vector<pid_t> found = descendants();
+    if (Lineages::is_in_any_run(::getpid()))
+      has_bystanders_ = std::erase_if(found, std::not_fn(Lineages::is_in_any_run)) > 0;
+    if (has_bystanders_ && found.empty()) loop_.stop();
+    return found;
+  }
+
+  // Repeated, as a process may fork between the scan and the signal. One stuck in the kernel is left.
+  void kill_leftovers() {
+    for (const pid_t process : leftovers()) ::kill(process, SIGKILL);
+    if (++kill_rounds_ == most_kill_rounds) loop_.stop();
+    next_kill_ = loop_.after(time_between_kills, [this] { kill_leftovers(); });
+  }
+
+  EventLoop& loop_;
+  Tracer& tracer_;
+  Terminal& terminal_;
+  pid_t root_;
+  std::optional<int> exit_status_;
+  Subscription next_kill_;
+  int kill_rounds_ = 0;
+  bool has_bystanders_ = false;
+};
+
+}  // namespace
+
+Result<int> supervise(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root) {
+  return Init(loop, tracer, terminal, root).run();
+}
+
+}  // namespace execgate

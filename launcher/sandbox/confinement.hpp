@@ -1,0 +1,28 @@
+#pragma once
+
+#include "launcher/sandbox/landlock.hpp"
+
+namespace execgate {
+
+// Landlock, with a real try that it refuses what it should and allows what it should.
+class Confinement {
+ public:
+  // `closed_folder` is one that the user can write and the sandbox cannot.
+  static Result<Confinement> create(int abi, const PathRules& rules, Brokering brokering,
+                                    const std::string& closed_folder, const OpenedFiles& opened = {});
+
+  // For the child: no allocation. Returns null, or what failed, with errno set.
+  const char* enter() const noexcept;
+
+ private:
+  explicit Confinement(Landlock landlock) : landlock_(std::move(landlock)) {}
+  bool workspace_works() const noexcept;
+
+  Landlock landlock_;
+  std::string workspace_;
+  bool writes_directly_ = false;
+  std::string forbidden_path_;
+  std::string workspace_fault_;
+};
+
+}  // namespace execgate

@@ -1,0 +1,126 @@
+#include "launcher/sandbox/landlock.hpp"
+
+#include <linux/landlock.h>
+#include <sys/syscall.h>
+
+#include "launcher/base/io.hpp"
+
+namespace execgate {
+namespace {
+
+// Newer than the system's headers.
+constexpr uint64_t right_to_truncate = 1ULL << 14U;
+constexpr uint64_t right_to_control_devices = 1ULL << 15U;
+constexpr uint64_t signal_scope = 1ULL << 1U;
+struct RulesetAttributes {
+  uint64_t files;
+  uint64_t network;
+  uint64_t scopes;
+};
+
+constexpr int oldest_abi = 2;
+constexpr int abi_with_device_control = 5;
+
+constexpr uint64_t read_rights =
+    LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
+constexpr uint64_t content_rights =
+    LANDLOCK_ACCESS_FS_WRITE_FILE | right_to_truncate | right_to_control_devices;
+constexpr uint64_t file_rights = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | content_rights;
+// Never granted: a new device file would be a way to the disk itself.
+constexpr uint64_t device_making_rights = LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK;
+
+uint64_t rights_known_to(int abi) {
+  return ((LANDLOCK_ACCESS_FS_REFER << 1U) - 1) |
+         (abi >= Landlock::abi_with_truncation ? right_to_truncate : 0) |
+         (abi >= abi_with_device_control ? right_to_control_devices : 0);
+}
+
+// The path had no links when it was judged; another sandbox may have put one there since.
+Fd open_granted(const std::string& path) {
+  if (Fd file = open_without_links(path); file || errno != ENOSYS) return file;
+  // Inside another run.
+  Fd file(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (!file || path_of(file.get()).value_or("") == path) return file;
+  errno = ELOOP;
+  return {};
+}
+
+}  // namespace
+
+Result<int> Landlock::find_abi() {
+  const long abi = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  if (abi >= oldest_abi) return static_cast<int>(abi);
+  const char* cause = abi >= 0 ? "this kernel's Landlock is too old; Linux 5.19 or later is needed"
+                      : errno == EOPNOTSUPP
+                          ? "Landlock is turned off; add it to the kernel's lsm= boot option"
+                          : "Landlock is missing from this kernel, or a seccomp profile blocks it";
+  return fail("files cannot be confined: {}. To go on with files unconfined, pass --no-filesystem", cause);
+}
+
+Result<Landlock> Landlock::create(uint64_t handled, uint64_t scopes) {
+  const RulesetAttributes attributes{handled, 0, scopes};
+  return Landlock(TRY(owned(::syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0),
+                            "cannot make a Landlock ruleset")),
+                  handled);
+}
+
+Result<Landlock> Landlock::for_signals_only() {
+  return create(0, signal_scope);
+}
+
+Result<Landlock> Landlock::for_files(int abi, const PathRules& rules, Brokering brokering,
+                                     const OpenedFiles& opened) {
+  Landlock landlock = TRY(create(rights_known_to(abi), abi >= abi_with_scopes ? signal_scope : 0));
+  // bind() is the one change that cannot be done in the caller's stead.
+  const uint64_t write_rights =
+      brokering == Brokering::none ? ~device_making_rights : read_rights | LANDLOCK_ACCESS_FS_MAKE_SOCK;
+  for (const std::string& folder : rules.workspace) {
+    TRY(landlock.allow(folder, rules.file_write.decision == Decision::allow ? write_rights : read_rights,
+                       opened));
+  }
+  for (const PathGrant& grant : rules.grants) {
+    if (rules.hiding(grant.path) != nullptr) continue;
+    uint64_t rights = grant.access == Access::device ? file_rights : read_rights;
+    if (grant.access == Access::write && rules.judge_write(grant.path).decision == Decision::allow) {
+      rights = write_rights;
+    }
+    TRY(landlock.allow(grant.path, rights, opened));
+  }
+  // For `> /dev/stderr` on a terminal that the sandbox makes, where no broker sees that open. Reading would
+  // reach the user's other terminals.
+  if (brokering == Brokering::none) TRY(landlock.allow("/dev/pts", LANDLOCK_ACCESS_FS_WRITE_FILE, opened));
+  return landlock;
+}
+
+bool Landlock::allow(int file, uint64_t rights) const noexcept {
+  const landlock_path_beneath_attr rule{rights & handled_, file};
+  return ::syscall(SYS_landlock_add_rule, ruleset_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+}
+
+Result<> Landlock::allow(const std::string& path, uint64_t rights, const OpenedFiles& opened) const {
+  const auto known = opened.find(path);
+  const Fd fresh = known == opened.end() ? open_granted(path) : Fd();
+  const int file = (known == opened.end() ? fresh : known->second).get();
+  if (file < 0 && (errno == ENOENT || errno == EACCES)) return {};
+  if (file >= 0 && (allow(file, rights) || (errno == EINVAL && allow(file, rights & file_rights)))) return {};
+  return system_failure("Landlock cannot grant " + printable(path));
+}
+
+// /dev/stdout and its like open anew the file that the caller gave the command, wherever it lies.
+void Landlock::allow_reopening(int file) const noexcept {
+  struct stat status{};
+  const int mode = ::fcntl(file, F_GETFL) & (O_ACCMODE | O_PATH);
+  if (mode > O_RDWR || ::fstat(file, &status) != 0 || S_ISDIR(status.st_mode)) return;
+  // Fails for pipes and sockets, which need no rule.
+  allow(file,
+        (mode != O_WRONLY ? LANDLOCK_ACCESS_FS_READ_FILE : 0) | (mode != O_RDONLY ? content_rights : 0));
+}
+
+bool Landlock::enter() const noexcept {
+  if (handled_ != 0) {
+    for (const int file : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) allow_reopening(file);
+  }
+  return ::syscall(SYS_landlock_restrict_self, ruleset_.get(), 0) == 0;
+}
+
+}  // namespace execgate

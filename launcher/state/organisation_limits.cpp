@@ -1,0 +1,45 @@
+#include "launcher/state/organisation_limits.hpp"
+
+#include "engine/base/environment.hpp"
+#include "engine/policy/policy_keys.hpp"
+
+namespace execgate {
+namespace {
+
+// A file of allow lists alone restricts too, as it turns the lower layers' allows off.
+bool restricts(const PolicyFile& file) {
+  const auto allows = [&](const SettingKey& key) {
+    return file.states(key.key) && (file.rules.*key.setting).decision == Decision::allow;
+  };
+  return !file.rules.credentials.empty() ||
+         std::ssize(file.stated) > std::ranges::count_if(setting_keys, allows);
+}
+
+}  // namespace
+
+Result<> check_options_against(const PolicyFile& file, const Arguments& arguments) {
+  const auto refused = [&](std::string_view option, std::string_view cause) {
+    return fail("{} is refused: the organisation's policy {} {}", option, printable(file.name), cause);
+  };
+  if (restricts(file)) {
+    constexpr std::string_view cause = "could not be enforced with it";
+    if (arguments.one("--backend") == "preload") return refused("--backend preload", cause);
+    // An agent that can write anywhere can have its commands run outside the sandbox, so every rule would
+    // lapse.
+    if (arguments.has("--no-filesystem")) return refused("--no-filesystem", cause);
+  }
+  if (file.states("filesystem.write")) {
+    constexpr std::string_view cause = "lists what may be written";
+    if (arguments.has("--agent-state")) return refused("--agent-state", cause);
+    if (arguments.one("--skills") == "readwrite") return refused("--skills readwrite", cause);
+  }
+  for (const std::string& passed : arguments.all("--env")) {
+    const std::string_view name = Environment::name_of(passed);
+    if (std::ranges::count(file.rules.credentials, name, &CredentialRule::env) > 0) {
+      return refused(fmt::format("--env {}", name), "keeps that secret out of the sandbox");
+    }
+  }
+  return {};
+}
+
+}  // namespace execgate

@@ -1,0 +1,139 @@
+#include "launcher/state/policy_loader.hpp"
+
+#include "engine/base/json_document.hpp"
+#include "engine/commands/rule_checks.hpp"
+#include "engine/hosts/host_rule.hpp"
+#include "engine/policy/entry_warnings.hpp"
+#include "engine/policy/layers.hpp"
+#include "engine/policy/model_hosts.hpp"
+#include "launcher/base/io.hpp"
+#include "launcher/state/accounts.hpp"
+#include "launcher/state/organisation_limits.hpp"
+
+namespace execgate {
+namespace {
+
+Result<PolicyFile> read_run_file(std::string_view origin, const std::string& value, LoadedPolicy& loaded) {
+  if (value.empty()) return fail("{} is empty: it takes a file", origin);
+  if (std::string_view(value).substr(skip_blanks(value, 0)).starts_with('{'))
+    return parse_policy(origin, value, Layer::run);
+  loaded.run_files.push_back(TRY(read_policy_file(value)));
+  return parse_policy(value, loaded.run_files.back().text, Layer::run);
+}
+
+Result<PolicyFile> read_flags(const Arguments& arguments) {
+  PolicyFile flags{.name = "flags", .is_flags = true};
+  for (const auto& [option, entries] : {std::pair("--allow-network", &Policy::allow_network),
+                                        std::pair("--deny-network", &Policy::deny_network)}) {
+    for (const std::string& value : arguments.all(option)) {
+      if (split(value, ',').empty()) return fail("{} is empty: it takes a host", option);
+      for (const std::string_view host : split(value, ',')) {
+        const Result<> checked = check_host_rule(host);
+        if (!checked) return fail("{} {}: {}", option, excerpt(host), printable(checked.error().message));
+        (flags.rules.*entries).push_back({std::string(host), Layer::run});
+      }
+    }
+  }
+  return flags;
+}
+
+Result<const Profile*> choose_profile(const Arguments& arguments, const Words& root_command) {
+  if (!arguments.has("--agent")) return &detect_profile(root_command);
+  if (const Profile* profile = find_profile(arguments.one("--agent"))) return profile;
+  return fail("--agent: no agent is called {}", excerpt(arguments.one("--agent")));
+}
+
+PolicyFile profile_layer(const Profile& profile, const Environment& environment) {
+  PolicyFile file{.name = profile.name, .layer = Layer::profile};
+  for (std::string& host : model_hosts(profile, environment)) {
+    file.rules.allow_network.push_back({std::move(host), Layer::profile});
+  }
+  return file;
+}
+
+Result<std::vector<PolicyFile>> read_layers(const Arguments& arguments, const Places& places,
+                                            const Environment& environment, LoadedPolicy& loaded) {
+  std::vector<PolicyFile> files = TRY(read_organisation_layer());
+  loaded.has_organisation_layer = !files.empty();
+  for (const PolicyFile& file : files) TRY(check_options_against(file, arguments));
+  if (auto machine = TRY(read_machine_layer(places))) files.push_back(std::move(*machine));
+  if (const std::string value(environment.get("EXECGATE_POLICY").value_or("")); !value.empty()) {
+    files.push_back(TRY(read_run_file("$EXECGATE_POLICY", value, loaded)));
+  }
+  for (const std::string& value : arguments.all("--policy"))
+    files.push_back(TRY(read_run_file("--policy", value, loaded)));
+  files.push_back(TRY(read_flags(arguments)));
+  files.push_back(profile_layer(*loaded.profile, environment));
+  return files;
+}
+
+// What was asked for on this very command line must not be dropped in silence.
+void warn_of_inactive_allows(std::span<const PolicyFile> files, Words& warnings) {
+  Words keys;
+  const auto consider = [&](const auto& list, auto member) {
+    const auto has_some = [&](const PolicyFile& file) {
+      return file.layer == Layer::run && !(file.rules.*member).empty();
+    };
+    if (list.decision == Decision::allow && is_closed_by_organisation(files, list.key) &&
+        std::ranges::any_of(files, has_some)) {
+      keys.emplace_back(list.key);
+    }
+  };
+  for (const CommandList& list : command_lists) consider(list, list.rules);
+  for (const EntryList& list : entry_lists) consider(list, list.entries);
+  if (keys.empty()) return;
+  warnings.push_back(
+      fmt::format("the organisation has its own list, so this run's {} is inactive; see `execgate policy ls`",
+                  join(keys, ", ")));
+}
+
+Result<> check_model_is_reachable(const LoadedPolicy& loaded, std::span<const PolicyFile> files) {
+  const Policy& policy = loaded.policy;
+  if (loaded.profile->name == "none" || policy.network.decision != Decision::deny ||
+      !policy.allow_network.empty())
+    return {};
+  if (is_closed_by_organisation(files, "allowNetwork")) {
+    return fail(
+        "{} could reach no model: the network is denied, and the organisation's allowNetwork is empty",
+        loaded.profile->name);
+  }
+  return fail(
+      "{} could reach no model: the network is denied, and it has no model host of its own. "
+      "Name your provider's host with --allow-network HOST, or in allowNetwork",
+      loaded.profile->name);
+}
+
+}  // namespace
+
+std::vector<Option> policy_options() {
+  Words agents;
+  for (const Profile& profile : all_profiles()) agents.push_back(profile.name);
+  return {
+      {"--policy", "FILE", "A policy file, or its JSON text; adds to $EXECGATE_POLICY", Option::Count::any},
+      {"--allow-network", "HOST", "Allow a host, as in allowNetwork", Option::Count::any},
+      {"--deny-network", "HOST", "Deny a host, as in denyNetwork", Option::Count::any},
+      {"--agent", "NAME", "The agent's profile (default: detected from the command)", Option::Count::optional,
+       agents},
+      {"--workspace", "DIR", "The folder that the agent works in (default: the current one)"},
+  };
+}
+
+Result<LoadedPolicy> load_policy(const Arguments& arguments, const Words& root_command, const Places& places,
+                                 std::vector<ListedRule>* listing) {
+  LoadedPolicy loaded;
+  loaded.profile = TRY(choose_profile(arguments, root_command));
+  loaded.workspace = TRY(find_workspace(arguments.one("--workspace")));
+  Surroundings surroundings{own_environment(), places.home, places.home, loaded.workspace};
+  const std::vector<PolicyFile> files = TRY(read_layers(arguments, places, surroundings.environment, loaded));
+  if (const auto account = loaded.has_organisation_layer ? account_of(geteuid()) : std::nullopt) {
+    surroundings.account_home = account->home;
+  }
+  loaded.policy = TRY(merge_layers(files, surroundings, listing));
+  if (!root_command.empty()) TRY(check_model_is_reachable(loaded, files));
+  loaded.warnings = rule_warnings(loaded.policy);
+  std::ranges::move(entry_warnings(loaded.policy), std::back_inserter(loaded.warnings));
+  if (loaded.has_organisation_layer) warn_of_inactive_allows(files, loaded.warnings);
+  return loaded;
+}
+
+}  // namespace execgate

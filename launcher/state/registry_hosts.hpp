@@ -1,0 +1,11 @@
+#pragma once
+
+#include "launcher/state/places.hpp"
+
+namespace execgate {
+
+// Host rules for the registries in the user's and the system's package managers' settings.
+// The workspace's settings are not read: an agent may have written them.
+Words configured_registry_hosts(const Places& places, const Environment& environment);
+
+}  // namespace execgate

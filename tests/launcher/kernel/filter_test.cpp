@@ -1,0 +1,173 @@
+// Runs the compiled filters in an interpreter, so that every ABI is tested on any machine.
+#include <gtest/gtest.h>
+#include <linux/audit.h>
+#include <linux/sched.h>
+#include <linux/seccomp.h>
+#include <seccomp.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+
+#include <array>
+#include <cstring>
+#include <random>
+
+#include "launcher/kernel/filter/compile_filter.hpp"
+#include "launcher/kernel/filter/shrink_filter.hpp"
+
+namespace execgate {
+namespace {
+
+uint32_t interpret(const std::vector<sock_filter>& program, const seccomp_data& data) {
+  uint32_t a = 0;
+  for (size_t at = 0;; ++at) {
+    const sock_filter& i = program.at(at);
+    switch (i.code) {
+      case BPF_LD | BPF_W | BPF_ABS:
+        std::memcpy(&a, reinterpret_cast<const char*>(&data) + i.k, sizeof a);
+        break;
+      case BPF_ALU | BPF_AND | BPF_K:
+        a &= i.k;
+        break;
+      case BPF_JMP | BPF_JA:
+        at += i.k;
+        break;
+      case BPF_JMP | BPF_JEQ | BPF_K:
+        at += a == i.k ? i.jt : i.jf;
+        break;
+      case BPF_JMP | BPF_JGT | BPF_K:
+        at += a > i.k ? i.jt : i.jf;
+        break;
+      case BPF_JMP | BPF_JGE | BPF_K:
+        at += a >= i.k ? i.jt : i.jf;
+        break;
+      case BPF_JMP | BPF_JSET | BPF_K:
+        at += (a & i.k) != 0 ? i.jt : i.jf;
+        break;
+      case BPF_RET | BPF_K:
+        return i.k;
+      default:
+        throw std::runtime_error("unknown instruction");
+    }
+  }
+}
+
+struct Abi {
+  const char* processor;
+  uint32_t token;
+};
+
+class Filter : public testing::TestWithParam<Abi> {
+ protected:
+  static int number_of(std::string_view wanted) {
+    for (int number = 0; number < 600; ++number) {
+      const std::unique_ptr<char, void (*)(void*)> name(
+          seccomp_syscall_resolve_num_arch(GetParam().token, number), std::free);
+      if (name && wanted == name.get()) return number;
+    }
+    return -1;
+  }
+
+  uint32_t verdict(int number, const std::array<uint64_t, 6>& args = {}) const {
+    seccomp_data data{number, GetParam().token, 0, {}};
+    std::copy(args.begin(), args.end(), data.args);
+    return interpret(program_, data);
+  }
+  uint32_t verdict(const char* name, const std::array<uint64_t, 6>& args = {}) const {
+    return verdict(number_of(name), args);
+  }
+
+  static std::vector<sock_filter> shipped(const FilterRules& filter) {
+    return shrink_filter(compile_filter(filter, GetParam().processor), abis_of(GetParam().processor));
+  }
+
+  std::vector<sock_filter> program_ = shipped(rules_for(0));
+};
+
+constexpr int x32_call_bit = 0x40000000;
+constexpr uint64_t garbage = uint64_t{0xdead} << 32U;
+
+TEST_P(Filter, TrapsExecsAndConnections) {
+  for (const char* name : {"execve", "execveat", "connect", "process_vm_writev"}) {
+    EXPECT_EQ(verdict(name), SECCOMP_RET_USER_NOTIF) << name;
+  }
+  for (const char* name : {"read", "write", "getpid", "futex", "clone"})
+    EXPECT_EQ(verdict(name), SECCOMP_RET_ALLOW) << name;
+}
+
+TEST_P(Filter, IgnoresWhatTheKernelIgnoresInAnArgument) {
+  EXPECT_EQ(verdict("setrlimit", {garbage | RLIMIT_LOCKS}), SECCOMP_RET_ERRNO);
+  EXPECT_EQ(verdict("prlimit64", {garbage, garbage | RLIMIT_LOCKS, 8}), SECCOMP_RET_USER_NOTIF);
+  EXPECT_EQ(verdict("prlimit64", {0, RLIMIT_NOFILE, 8}), SECCOMP_RET_ALLOW);
+  EXPECT_EQ(verdict("ptrace", {garbage | PTRACE_SEIZE}), SECCOMP_RET_USER_NOTIF);
+  EXPECT_EQ(verdict("clone", {garbage | CLONE_NEWUSER | 17}), SECCOMP_RET_USER_NOTIF);
+  EXPECT_EQ(verdict("seccomp", {garbage | SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | 1}),
+            SECCOMP_RET_ERRNO | EBUSY);
+  EXPECT_EQ(verdict("seccomp", {SECCOMP_SET_MODE_FILTER, 1}), SECCOMP_RET_ALLOW);
+}
+
+TEST_P(Filter, RefusesCallsNewerThanItsRules) {
+  for (const int number :
+       {425, 435, 452, 459, 463, 466, 469, 511, 520, 548, 1000, x32_call_bit, x32_call_bit | 520}) {
+    EXPECT_EQ(verdict(number), SECCOMP_RET_ERRNO | ENOSYS) << number;
+  }
+  for (const int number : {451, 453, 458, 462}) EXPECT_EQ(verdict(number), SECCOMP_RET_ALLOW) << number;
+}
+
+// libseccomp can merge the rules of one call wrongly.
+TEST_P(Filter, EveryRuleOfEveryVariantTakesEffect) {
+  for (FilterFeatures features = 0; features < filter_feature::combinations; ++features) {
+    const FilterRules filter = rules_for(features);
+    program_ = shipped(filter);
+    ASSERT_LE(program_.size(), size_t{BPF_MAXINSNS});
+    for (const auto& rule : filter.rules) {
+      std::array<uint64_t, 6> args{};
+      for (const auto& test : rule.tests)
+        args.at(test.index) |= test.value + (test.kind == ArgumentTest::Kind::not_equal ? 1 : 0);
+      if (const int number = number_of(rule.name); number >= 0) {
+        EXPECT_EQ(verdict(number, args),
+                  rule.trapped ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | rule.code)
+            << rule.name << " in variant " << features;
+      }
+    }
+  }
+}
+
+// Arguments for a call: zeroes, the values that its rules look for, near misses, and noise.
+void choose_arguments(seccomp_data& data, const std::vector<ArgumentTest>& tests, std::mt19937_64& random) {
+  for (auto& argument : data.args)
+    argument = std::array{uint64_t{0}, random(), random() << 32U}.at(random() % 3);
+  for (size_t at = random(), left = tests.empty() ? 0 : random() % 4; left > 0; --left) {
+    const ArgumentTest& test = tests[++at % tests.size()];
+    const uint64_t miss = random() % 4 == 0 ? uint64_t{1} << random() % 64 : 0;
+    data.args[test.index] = ((data.args[test.index] & ~test.mask) | test.value) ^ miss;
+  }
+}
+
+TEST_P(Filter, ShrinkingChangesNoVerdict) {
+  std::mt19937_64 random(GetParam().token);
+
+  for (FilterFeatures features = 0; features < filter_feature::combinations; ++features) {
+    const FilterRules filter = rules_for(features);
+    const auto original = compile_filter(filter, GetParam().processor);
+    const auto shrunk = shrink_filter(original, abis_of(GetParam().processor));
+    ASSERT_LT(shrunk.size(), original.size());
+    std::map<int, std::vector<ArgumentTest>> tests{{-1, {}}, {0xf0005, {}}, {INT32_MIN, {}}};
+    for (int number = 0; number < 600; ++number) tests[number];
+    for (const auto& rule : filter.rules)
+      std::ranges::copy(rule.tests, std::back_inserter(tests[number_of(rule.name)]));
+    for (const auto& [number, wanted] : tests) {
+      for (size_t round = 0; round < 3 + 200 * wanted.size(); ++round) {
+        seccomp_data data{number, round == 0 ? AUDIT_ARCH_PPC : GetParam().token, 0, {}};
+        choose_arguments(data, wanted, random);
+        ASSERT_EQ(interpret(shrunk, data), interpret(original, data)) << number << " in variant " << features;
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Abis, Filter,
+                         testing::Values(Abi{"x86_64", SCMP_ARCH_X86_64}, Abi{"x86_64", SCMP_ARCH_X86},
+                                         Abi{"aarch64", SCMP_ARCH_AARCH64}, Abi{"aarch64", SCMP_ARCH_ARM}));
+
+}  // namespace
+}  // namespace execgate
