@@ -11,6 +11,8 @@ endif()
 
 include(cmake/compiler.cmake)
 include(cmake/libraries.cmake)
+include(cmake/layers.cmake)
+include(cmake/static_link.cmake)
 
 add_subdirectory(engine)
 add_subdirectory(shim)

@@ -2,13 +2,17 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2")
 
-include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE _GLIBCXX_ASSERTIONS)
-# GCC 12 reports overlapping copies in std::string that are not there, and takes a unity file's parts for headers.
-add_compile_options(-Wall -Wextra $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict$<SEMICOLON>-Wno-subobject-linkage>
-                    -fstack-protector-strong -fno-semantic-interposition -ffunction-sections -fdata-sections)
+# GCC 12 reports overlapping copies in std::string that are not there.
+add_compile_options(-Wall -Wextra $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict> -fno-semantic-interposition
+                    -ffunction-sections -fdata-sections -fstack-protector-strong -fstack-clash-protection)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  add_compile_options(-mbranch-protection=standard)
+else()
+  add_compile_options(-fcf-protection)
+endif()
 add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)
 
 if(EXECGATE_WERROR)
@@ -18,18 +22,3 @@ if(EXECGATE_SANITIZE)
   add_compile_options(-fsanitize=${EXECGATE_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
   add_link_options(-fsanitize=${EXECGATE_SANITIZE})
 endif()
-
-# A release build compiles each folder as one file, which takes a third of the time.
-function(compile_by_folder target)
-  if(NOT CMAKE_BUILD_TYPE STREQUAL "Release")
-    return()
-  endif()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source ${sources})
-    get_filename_component(folder ${source} DIRECTORY)
-    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
-    string(MAKE_C_IDENTIFIER ${folder} group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-endfunction()

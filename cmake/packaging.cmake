@@ -2,7 +2,8 @@ include(GNUInstallDirs)
 
 file(GLOB generator_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/packaging/manuals/*.cpp)
 add_executable(generate_manuals ${generator_sources})
-target_link_libraries(generate_manuals PRIVATE launcher)
+target_link_libraries(generate_manuals PRIVATE launcher_cli)
+expose_folder(generate_manuals packaging/manuals)
 set(manuals ${PROJECT_BINARY_DIR}/manuals)
 add_custom_command(OUTPUT ${manuals}/execgate.bash DEPENDS generate_manuals
                    COMMAND ${CMAKE_COMMAND} -E rm -rf ${manuals}

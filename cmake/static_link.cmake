@@ -1,28 +1,19 @@
-# Links execgate as one static, position-independent file that starts quickly. Included by launcher/CMakeLists.txt.
-function(wrap_symbols source)
-  target_sources(execgate PRIVATE link/${source})
-  list(TRANSFORM ARGN PREPEND "LINKER:--wrap=")
-  target_link_options(execgate PRIVATE ${ARGN})
-endfunction()
-
-function(add_linker_script script)
-  target_link_options(execgate PRIVATE LINKER:--script=${script})
-  set_property(TARGET execgate APPEND PROPERTY LINK_DEPENDS ${script})
-endfunction()
-
-target_link_options(execgate PRIVATE -static-pie LINKER:--fatal-warnings)
-# Static glibc would load the host's libraries for these. Libraries mention them; execgate must not.
-wrap_symbols(no_host_libraries.c getaddrinfo gethostbyname getservbyname_r getservbyport_r dlopen)
-
-# glibc reads packed relocations from 2.36 on.
+# Links a program as one static, position-independent file.
 include(CheckCSourceCompiles)
-set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--fatal-warnings,-z,pack-relative-relocs)
-check_c_source_compiles("#include <elf.h>\nint main(void) { return DT_RELR; }" HAVE_PACKED_RELOCATIONS)
-if(HAVE_PACKED_RELOCATIONS)
-  target_link_options(execgate PRIVATE LINKER:-z,pack-relative-relocs)
-  wrap_symbols(late_openssl.c __libc_start_main OPENSSL_init_crypto OPENSSL_cpuid_setup)
-  add_linker_script(${CMAKE_CURRENT_SOURCE_DIR}/link/late_openssl.ld)
-endif()
+function(link_statically target)
+  if(EXECGATE_SANITIZE)
+    return()
+  endif()
+  # Static glibc would load the host's libraries for these. Libraries mention them; execgate must not.
+  set(wrapped getaddrinfo gethostbyname getservbyname_r getservbyport_r dlopen)
+  list(TRANSFORM wrapped PREPEND "LINKER:--wrap=")
+  target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/launcher/link/no_host_libraries.c)
+  target_link_options(${target} PRIVATE -static-pie LINKER:--fatal-warnings ${wrapped})
 
-add_linker_script(${CMAKE_CURRENT_SOURCE_DIR}/link/hot_code.ld)
-target_link_options(execgate PRIVATE LINKER:-Map=${PROJECT_BINARY_DIR}/execgate.map)
+  # glibc reads packed relocations from 2.36 on.
+  set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--fatal-warnings,-z,pack-relative-relocs)
+  check_c_source_compiles("#include <elf.h>\nint main(void) { return DT_RELR; }" HAVE_PACKED_RELOCATIONS)
+  if(HAVE_PACKED_RELOCATIONS)
+    target_link_options(${target} PRIVATE LINKER:-z,pack-relative-relocs)
+  endif()
+endfunction()

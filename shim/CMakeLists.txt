@@ -3,6 +3,7 @@
 set_directory_properties(PROPERTIES LINK_OPTIONS "")
 add_compile_options(-O2 -fno-sanitize=all -U_FORTIFY_SOURCE -fvisibility=hidden)
 
+include_directories(${PROJECT_SOURCE_DIR})
 add_library(shim_client OBJECT client.c exec.c)
 add_library(shim MODULE addrinfo_hooks.c exec_hooks.c hostent_hooks.c look_up.c shell_hooks.c socket_hooks.c
                         spawn_actions.c spawn_hooks.c $<TARGET_OBJECTS:shim_client>)
@@ -15,3 +16,4 @@ configure_file(image.c.in image.c @ONLY)
 add_library(shim_image STATIC ${CMAKE_CURRENT_BINARY_DIR}/image.c $<TARGET_OBJECTS:shim_client>)
 add_dependencies(shim_image shim)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/image.c PROPERTIES OBJECT_DEPENDS ${library})
+expose_folder(shim_image shim)

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/commands/invocation.hpp"
-#include "engine/commands/launching.hpp"
-
 namespace execgate {
 namespace {
 
@@ -105,20 +102,6 @@ Profile grok_build() {
           .state = {{"GROK_HOME", "", ".grok", {"config.toml", "AGENTS.md"}, "skills", "config.toml"}}};
 }
 
-// The command that a wrapper or `npx` would start. Empty for any other program.
-Args wrapped_command(Args command) {
-  const auto name = base_name(command[0]);
-  const Args arguments = command.subspan(1);
-  const Tool& tool = Tool::named(name);
-  if (name == "npx") {
-    const auto operands = Invocation::parse(tool, arguments).operands;
-    return operands.empty() ? Args() : arguments.subspan(operands[0].index);
-  }
-  const auto carrier = tool.is(ToolEntry::wrapper) ? as_carrier(tool, arguments) : std::nullopt;
-  return carrier && carrier->command_at != Carrier::unwritten ? arguments.subspan(carrier->command_at)
-                                                              : Args();
-}
-
 }  // namespace
 
 std::span<const Profile> all_profiles() {
@@ -157,15 +140,6 @@ bool names_agent(const Profile& profile, std::string_view word) {
   const auto package = word.substr(0, word.find('@', 1));
   return std::ranges::any_of(profile.programs,
                              [&](const auto& name) { return name == base_name(word) || name == package; });
-}
-
-const Profile& detect_profile(const Words& root_command) {
-  for (Args command = root_command; !command.empty(); command = wrapped_command(command)) {
-    for (const Profile& profile : all_profiles()) {
-      if (names_agent(profile, command[0])) return profile;
-    }
-  }
-  return all_profiles().front();
 }
 
 }  // namespace execgate

@@ -54,7 +54,5 @@ const Housekeeping& common_housekeeping();
 const Profile* find_profile(std::string_view name);
 // Whether a word of a command line is this agent's program or package.
 bool names_agent(const Profile& profile, std::string_view word);
-// The profile "none" where the command is no known agent.
-const Profile& detect_profile(const Words& root_command);
 
 }  // namespace execgate

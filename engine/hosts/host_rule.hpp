@@ -2,11 +2,10 @@
 
 #include "engine/base/result.hpp"
 #include "engine/wire/address.hpp"
+#include "engine/wire/host_name.hpp"
 
 namespace execgate {
 
-// In lower case and without a trailing dot; nothing for text that is no host name.
-std::optional<std::string> canonical_name(std::string_view text);
 // `localhost`, the names below it, and `host.docker.internal`.
 bool is_localhost(std::string_view name);
 

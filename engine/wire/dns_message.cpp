@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/base/text.hpp"
-#include "engine/hosts/host_rule.hpp"
 #include "engine/wire/byte_reader.hpp"
+#include "engine/wire/host_name.hpp"
 
 namespace execgate {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/hosts/host_rule.hpp"
 #include "engine/wire/byte_reader.hpp"
 #include "engine/wire/client_hello.hpp"
+#include "engine/wire/host_name.hpp"
 
 namespace execgate {
 namespace {

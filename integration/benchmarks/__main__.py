@@ -12,7 +12,7 @@ if unknown := set(sys.argv[1:]) - set(available):
     sys.exit(f"no such benchmark: {' '.join(unknown)}; there are: {' '.join(available)}")
 
 with installed_tools() as tools:
-    for name in sys.argv[1:] or [name for name in available if name != "hot_code"]:
+    for name in sys.argv[1:] or available:
         with enter_private_namespaces(), new_sandbox(tools) as box:
             try:
                 importlib.import_module(f"benchmarks.{name}").run(box)

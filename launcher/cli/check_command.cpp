@@ -1,5 +1,6 @@
 #include "engine/commands/launching.hpp"
 #include "engine/commands/shell_script.hpp"
+#include "launcher/cli/run_flags.hpp"
 #include "launcher/gates/exec/exec_refusals.hpp"
 #include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/socket/network_gate.hpp"
@@ -107,7 +108,7 @@ Result<Checked> check_exec(const FileRequest& request) {
   CommandContext context = TRY(set_up_agent(request.loaded, request.places, no_root_command, environment));
   environment = context.environment;
   return CommandCheck(request.loaded.policy, std::move(context), TRY(writable_paths(request)))
-      .check(request.arguments.command, environment);
+      .check(request.options.command, environment);
 }
 
 Result<Checked> check_action(const Arguments& arguments) {
@@ -115,9 +116,10 @@ Result<Checked> check_action(const Arguments& arguments) {
     return fail("check takes one of --host, --write, or a command after --");
   }
   const Places places = TRY(Places::find());
-  const LoadedPolicy loaded = TRY(load_policy(arguments, {}, places));
+  const RunOptions options = TRY(parse_run_options(arguments));
+  const LoadedPolicy loaded = TRY(load_policy(options, {}, places));
   for (const std::string& warning : loaded.warnings) report(warning);
-  const FileRequest request{arguments, loaded, places};
+  const FileRequest request{options, loaded, places};
   if (const std::string host = arguments.one("--host"); arguments.has("--host")) {
     return Checked{ActionKind::network, host, TRY(check_host(loaded.policy, host))};
   }

@@ -1,11 +1,11 @@
-#include <sys/mman.h>
 
 #include <ctime>
 
 #include "engine/learn/learner.hpp"
 #include "launcher/base/io.hpp"
-#include "launcher/cli/run_command.hpp"
+#include "launcher/cli/run_flags.hpp"
 #include "launcher/decide/audit_reader.hpp"
+#include "launcher/run/run.hpp"
 #include "launcher/state/policy_loader.hpp"
 
 namespace execgate {
@@ -16,12 +16,10 @@ constexpr std::string_view open_policy =
     R"({"default": "allow", "allowNetwork": ["localhost"], "denyNetwork": ["**:1"]})";
 
 // The most that a run's policy may allow, under the organisation's.
-Result<LoadedPolicy> load_open_policy(Arguments arguments, const Places& places) {
-  const Fd file = TRY(owned(::memfd_create("policy", MFD_CLOEXEC), "memfd_create"));
-  TRY(write_all(file.get(), open_policy));
-  arguments.given["--policy"] = {fd_link(file.get())};
-  arguments.given.erase("--allow-network");
-  return load_policy(arguments, arguments.command, places);
+Result<LoadedPolicy> load_open_policy(RunOptions options, const Places& places) {
+  options.policies = {std::string(open_policy)};
+  options.allow_network.clear();
+  return load_policy(options, options.command, places);
 }
 
 void lift_questions(Policy& policy, const Policy& open) {
@@ -53,22 +51,21 @@ Result<int> run_learn(const Arguments& given) {
   if (given.has("--output") && ::access(std::string(folder_of(output)).c_str(), W_OK) != 0) {
     return system_failure("cannot write " + shell_quoted(output));
   }
-  Arguments arguments = given;
+  RunOptions options = TRY(parse_run_options(given));
   std::optional<Learner> learner;
   // This runs as the sandbox's user, whose places these must be.
   const auto prepare = [&](Policy& policy) -> Result<> {
     const Places places = TRY(Places::find());
-    const LoadedPolicy open = TRY(load_open_policy(given, places));
-    arguments.given["--audit"] = {
-        fmt::format("{}/learn-{}-{}.jsonl", places.state, std::time(nullptr), ::getpid())};
+    const LoadedPolicy open = TRY(load_open_policy(options, places));
+    options.audit = fmt::format("{}/learn-{}-{}.jsonl", places.state, std::time(nullptr), ::getpid());
     learner.emplace(policy, open.workspace);
     lift_questions(policy, open.policy);
     report("learning: commands and hosts that no rule denies are allowed");
     return {};
   };
-  auto status = run_in_sandbox(arguments, prepare);
+  auto status = run_in_sandbox(options, prepare);
   if (!learner) return status;
-  const std::string log = arguments.one("--audit");
+  const std::string log = options.audit;
   const auto read = status ? read_audit_log(log, [&](const AuditRecord& record,
                                                      std::string_view) { learn_from(record, *learner); })
                            : Failure(status.error());

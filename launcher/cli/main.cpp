@@ -1,4 +1,3 @@
-#include <sys/mman.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -116,19 +115,10 @@ int exit_status_of(Words words) {
   return exit_own_failure;
 }
 
-// Every start uses this much of the heap, and one call costs less than a page fault for each page.
-void warm_heap() {
-  constexpr size_t size = size_t{120} << 10U;
-  const auto block = std::make_unique_for_overwrite<char[]>(size);
-  ::madvise(block.get() - reinterpret_cast<uintptr_t>(block.get()) % ::getpagesize(), size,
-            MADV_POPULATE_WRITE);
-}
-
 }  // namespace
 }  // namespace execgate
 
 int main(int argc, char** argv) {
-  execgate::warm_heap();
   // No static object has anything to do at exit but free memory.
   std::_Exit(execgate::exit_status_of({argv + std::min(argc, 1), argv + argc}));
 }

@@ -1,6 +1,7 @@
 #include "engine/export/agent_settings.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
+#include "launcher/cli/run_flags.hpp"
 #include "launcher/state/policy_trust.hpp"
 
 namespace execgate {
@@ -16,7 +17,7 @@ Result<int> trust_policy_file(const Arguments& arguments) {
 }
 
 Result<int> export_policy(const Arguments& arguments) {
-  const LoadedPolicy loaded = TRY(load_policy(arguments, {}, TRY(Places::find())));
+  const LoadedPolicy loaded = TRY(load_policy(TRY(parse_run_options(arguments)), {}, TRY(Places::find())));
   const std::string agent = arguments.one("AGENT");
   const AgentSettings settings = agent == "claude-code"
                                      ? claude_code_settings(loaded.policy, loaded.workspace)

@@ -6,6 +6,7 @@
 #include "engine/policy/layers.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
+#include "launcher/cli/run_flags.hpp"
 #include "launcher/state/policy_loader.hpp"
 
 namespace execgate {
@@ -55,7 +56,7 @@ Result<Words> lint_as_organisation(const Words& paths, const Places& places) {
 
 Result<Words> lint_as_run(const Arguments& arguments, const Places& places) {
   std::vector<ListedRule> listing;
-  Words findings = TRY(load_policy(arguments, {}, places, &listing)).warnings;
+  Words findings = TRY(load_policy(TRY(parse_run_options(arguments)), {}, places, &listing)).warnings;
   lint_repeats(listing, findings);
   return findings;
 }

@@ -1,6 +1,7 @@
 #include "engine/policy/layers.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
+#include "launcher/cli/run_flags.hpp"
 #include "launcher/state/policy_loader.hpp"
 #include "launcher/state/saved_approvals.hpp"
 
@@ -107,7 +108,7 @@ void group_by_source(Listing& listing) {
 Result<int> list_policy(const Arguments& arguments) {
   const Places places = TRY(Places::find());
   Listing listing;
-  const LoadedPolicy loaded = TRY(load_policy(arguments, {}, places, &listing));
+  const LoadedPolicy loaded = TRY(load_policy(TRY(parse_run_options(arguments)), {}, places, &listing));
   list_missing_paths(listing);
   list_profile(*loaded.profile, listing);
   group_by_source(listing);

@@ -5,6 +5,7 @@
 #include "engine/learn/replay.hpp"
 #include "engine/learn/target_line.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/cli/run_flags.hpp"
 #include "launcher/decide/audit_reader.hpp"
 #include "launcher/gates/exec/executable_format.hpp"
 #include "launcher/gates/file/file_gate.hpp"
@@ -139,15 +140,15 @@ class PolicyTrial {
 
 // The policy as the recorded run would have loaded it.
 struct RecordedRun {
-  Arguments arguments;
+  RunOptions options;
   Places places;
   LoadedPolicy loaded{};
-  FileRequest request{arguments, loaded, places};
+  FileRequest request{options, loaded, places};
   std::optional<PolicyTrial> trial{};
 
   Result<> begin(const AuditRecord& root) {
-    if (::access(root.cwd.c_str(), F_OK) == 0) arguments.given.try_emplace("--workspace", Words{root.cwd});
-    loaded = TRY(load_policy(arguments, root.argv, places));
+    if (options.workspace.empty() && ::access(root.cwd.c_str(), F_OK) == 0) options.workspace = root.cwd;
+    loaded = TRY(load_policy(options, root.argv, places));
     for (const std::string& warning : loaded.warnings) report(warning);
     Words no_command;
     Environment environment = own_environment();
@@ -158,7 +159,7 @@ struct RecordedRun {
 };
 
 Result<int> run_policy_test(const Arguments& given) {
-  RecordedRun run{given, TRY(Places::find())};
+  RecordedRun run{TRY(parse_run_options(given)), TRY(Places::find())};
   std::optional<Result<>> begun;
   // A log that has reached its cap may begin with other records than a command.
   std::vector<AuditRecord> early;

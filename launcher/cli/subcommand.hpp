@@ -5,10 +5,9 @@
 
 #include "engine/base/result.hpp"
 #include "engine/base/text.hpp"
+#include "launcher/state/run_options.hpp"
 
 namespace execgate {
-
-constexpr int exit_own_failure = 125;
 
 struct Option {
   enum class Count { optional, required, any };

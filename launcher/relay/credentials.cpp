@@ -54,20 +54,16 @@ class RunCredentials final : public Credentials {
 
 }  // namespace
 
-std::vector<Option> credential_options() {
-  return {{"--env", "NAME", "Pass a secret-looking variable into the sandbox as it is", Option::Count::any}};
-}
-
-Result<std::unique_ptr<Credentials>> Credentials::create(const Arguments& arguments,
+Result<std::unique_ptr<Credentials>> Credentials::create(const RunOptions& options,
                                                          const LoadedPolicy& loaded, const Places& places,
                                                          const std::string& shared_folder,
                                                          Environment& environment) {
   const SecretSources sources{loaded.policy.credentials, TRY(read_stored_secrets(places)),
-                              arguments.all("--env"),
+                              options.passed_variables,
                               [](const std::string& path) { return access(path.c_str(), F_OK) == 0; }};
   Withheld withheld = TRY(withhold_secrets(sources, environment));
   for (const std::string& note : withheld.notes) report(note);
-  warn_of_secret_argument(arguments.command, withheld.credentials);
+  warn_of_secret_argument(options.command, withheld.credentials);
 
   std::unique_ptr<Authority> authority;
   if (!withheld.credentials.empty()) {

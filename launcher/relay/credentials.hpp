@@ -9,9 +9,6 @@ class io_context;
 
 namespace execgate {
 
-// --env.
-std::vector<Option> credential_options();
-
 // A TLS connection that passed the relay's name check, before any of it has gone upstream.
 struct InterceptedConnection {
   Fd client;
@@ -26,7 +23,7 @@ class Credentials {
  public:
   // Takes secrets out of `environment` and puts placeholders and trust variables in. Files that the sandbox
   // must read go into `shared_folder`.
-  static Result<std::unique_ptr<Credentials>> create(const Arguments& arguments, const LoadedPolicy& loaded,
+  static Result<std::unique_ptr<Credentials>> create(const RunOptions& options, const LoadedPolicy& loaded,
                                                      const Places& places, const std::string& shared_folder,
                                                      Environment& environment);
   virtual ~Credentials() = default;

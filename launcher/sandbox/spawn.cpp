@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 
 #include "launcher/base/io.hpp"
-#include "launcher/cli/subcommand.hpp"
 #include "launcher/kernel/abi.hpp"
 #include "launcher/kernel/filter_programs.hpp"
+#include "launcher/state/run_options.hpp"
 
 namespace execgate {
 namespace {

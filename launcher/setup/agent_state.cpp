@@ -19,7 +19,7 @@ StatePlaces places_of(const StateFolder& state, const FileRequest& request, cons
   const Profile& profile = *request.loaded.profile;
   const auto absolute = [](std::string_view path) { return path_in(real_path(".").value_or("/"), path); };
   StatePlaces places{request.places.sandbox + "/agents/" + profile.name, ""};
-  if (request.arguments.has("--agent-state")) places.own = absolute(request.arguments.one("--agent-state"));
+  if (!request.options.agent_state.empty()) places.own = absolute(request.options.agent_state);
   if (profile.state.size() > 1) places.own = path_in(places.own, state.variable);
   if (const auto moved = environment.get(state.variable); moved && !moved->empty()) {
     places.users = path_in(absolute(*moved), state.subfolder);
@@ -29,11 +29,11 @@ StatePlaces places_of(const StateFolder& state, const FileRequest& request, cons
   return places;
 }
 
-Result<> plan_skills(FilePlan& plan, const std::string& store, const std::string& mode) {
-  if (mode == "readwrite") {
+Result<> plan_skills(FilePlan& plan, const std::string& store, RunOptions::Skills mode) {
+  if (mode == RunOptions::Skills::read_write) {
     TRY(plan.grant_own_folder(store, "--skills readwrite"));
   } else if (::access(store.c_str(), F_OK) == 0) {
-    const bool off = mode == "off";
+    const bool off = mode == RunOptions::Skills::off;
     if (!off) plan.grant_reading(store);
     plan.shield({store, off, off ? "skills are off" : "skills are read-only without --skills readwrite"});
   }
@@ -86,10 +86,10 @@ Result<> copy_setting(const std::string& source, int folder, const std::string& 
   return checked(::renameat(folder, fresh.c_str(), folder, name.c_str()), printable(name));
 }
 
-Result<> link_skills(const std::string& store, int folder, const std::string& name, const std::string& mode) {
-  if (mode == "readwrite") TRY(make_folders(store));
+Result<> link_skills(const std::string& store, int folder, const std::string& name, RunOptions::Skills mode) {
+  if (mode == RunOptions::Skills::read_write) TRY(make_folders(store));
   const auto linked = read_link(name, folder);
-  const bool wanted = mode != "off" && ::access(store.c_str(), F_OK) == 0;
+  const bool wanted = mode != RunOptions::Skills::off && ::access(store.c_str(), F_OK) == 0;
   if (wanted && linked && *linked == store) return {};
   if (linked) ::unlinkat(folder, name.c_str(), 0);
   if (!wanted) return {};
@@ -100,7 +100,7 @@ Result<> link_skills(const std::string& store, int folder, const std::string& na
 }
 
 Result<> furnish_state_folder(const StateFolder& state, const StatePlaces& places,
-                              const Arguments& arguments) {
+                              const RunOptions& options) {
   TRY(make_folders(places.own));
   Fd folder = TRY(open_file(places.own, O_PATH | O_DIRECTORY));
   for (const std::string_view name : split(state.subfolder, '/')) {
@@ -108,21 +108,20 @@ Result<> furnish_state_folder(const StateFolder& state, const StatePlaces& place
   }
   if (places.users.empty() || locate(places.users).real == TRY(path_of(folder.get()))) return {};
   // A folder that the user named may hold settings of their own.
-  const Existing existing = arguments.has("--agent-state") ? Existing::keep : Existing::replace;
+  const Existing existing = !options.agent_state.empty() ? Existing::keep : Existing::replace;
   for (const std::string& name : state.settings) {
     TRY(copy_setting(path_in(places.users, name), folder.get(), name, existing, 0));
   }
   if (state.skills.empty()) return {};
-  return link_skills(path_in(places.users, state.skills), folder.get(), state.skills,
-                     arguments.one("--skills"));
+  return link_skills(path_in(places.users, state.skills), folder.get(), state.skills, options.skills);
 }
 
 }  // namespace
 
 Result<> plan_agent_state(FilePlan& plan, const FileRequest& request, const Environment& environment) {
-  const std::string skills = request.arguments.one("--skills");
+  const auto skills = request.options.skills;
   const auto& states = request.loaded.profile->state;
-  if (states.empty() && request.arguments.has("--agent-state")) {
+  if (states.empty() && !request.options.agent_state.empty()) {
     return fail("--agent-state needs an agent that keeps a state folder: name it with --agent");
   }
   for (const StateFolder& state : states) {
@@ -138,7 +137,7 @@ Result<> plan_agent_state(FilePlan& plan, const FileRequest& request, const Envi
 Result<> furnish_agent_state(const FileRequest& request, Environment& environment) {
   for (const StateFolder& state : request.loaded.profile->state) {
     const StatePlaces places = places_of(state, request, environment);
-    if (const auto made = furnish_state_folder(state, places, request.arguments); !made) {
+    if (const auto made = furnish_state_folder(state, places, request.options); !made) {
       return fail("cannot prepare the agent's state in {}: {}", shell_quoted(places.own),
                   made.error().message);
     }

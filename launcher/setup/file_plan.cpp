@@ -135,7 +135,7 @@ Result<FilePlan> FilePlan::of(const FileRequest& request, const Environment& env
 
 Result<> FilePlan::check_workspace(const FileRequest& request) const {
   const std::string& workspace = request.loaded.workspace;
-  if (!request.arguments.has("--workspace") && is_within(home, workspace)) {
+  if (request.options.workspace.empty() && is_within(home, workspace)) {
     return fail(
         "the current folder, {0}, would open the whole home folder to the sandbox. Start in a project's "
         "folder, or pass --workspace {0} if that is what you want",

@@ -2,9 +2,17 @@
 
 #include "engine/files/path_rules.hpp"
 #include "launcher/base/location.hpp"
-#include "launcher/gates/file/file_gate.hpp"
+#include "launcher/state/policy_loader.hpp"
 
 namespace execgate {
+
+struct FileRequest {
+  const RunOptions& options;
+  const LoadedPolicy& loaded;
+  const Places& places;
+  Words protected_files{};  // this run's audit log and control socket
+  bool traps = true;        // false under the preload back end
+};
 
 // Gathers a run's path rules. Paths go in as the user spelled them, and are kept as real ones.
 struct FilePlan {

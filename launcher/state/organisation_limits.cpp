@@ -17,23 +17,23 @@ bool restricts(const PolicyFile& file) {
 
 }  // namespace
 
-Result<> check_options_against(const PolicyFile& file, const Arguments& arguments) {
+Result<> check_options_against(const PolicyFile& file, const RunOptions& options) {
   const auto refused = [&](std::string_view option, std::string_view cause) {
     return fail("{} is refused: the organisation's policy {} {}", option, printable(file.name), cause);
   };
   if (restricts(file)) {
     constexpr std::string_view cause = "could not be enforced with it";
-    if (arguments.one("--backend") == "preload") return refused("--backend preload", cause);
+    if (options.backend == RunOptions::Backend::preload) return refused("--backend preload", cause);
     // An agent that can write anywhere can have its commands run outside the sandbox, so every rule would
     // lapse.
-    if (arguments.has("--no-filesystem")) return refused("--no-filesystem", cause);
+    if (!options.confine_files) return refused("--no-filesystem", cause);
   }
   if (file.states("filesystem.write")) {
     constexpr std::string_view cause = "lists what may be written";
-    if (arguments.has("--agent-state")) return refused("--agent-state", cause);
-    if (arguments.one("--skills") == "readwrite") return refused("--skills readwrite", cause);
+    if (!options.agent_state.empty()) return refused("--agent-state", cause);
+    if (options.skills == RunOptions::Skills::read_write) return refused("--skills readwrite", cause);
   }
-  for (const std::string& passed : arguments.all("--env")) {
+  for (const std::string& passed : options.passed_variables) {
     const std::string_view name = Environment::name_of(passed);
     if (std::ranges::count(file.rules.credentials, name, &CredentialRule::env) > 0) {
       return refused(fmt::format("--env {}", name), "keeps that secret out of the sandbox");

@@ -1,6 +1,7 @@
 #include "launcher/state/policy_loader.hpp"
 
 #include "engine/base/json_document.hpp"
+#include "engine/commands/agent_detection.hpp"
 #include "engine/commands/rule_checks.hpp"
 #include "engine/hosts/host_rule.hpp"
 #include "engine/policy/entry_warnings.hpp"
@@ -21,11 +22,12 @@ Result<PolicyFile> read_run_file(std::string_view origin, const std::string& val
   return parse_policy(value, loaded.run_files.back().text, Layer::run);
 }
 
-Result<PolicyFile> read_flags(const Arguments& arguments) {
+Result<PolicyFile> read_flags(const RunOptions& options) {
   PolicyFile flags{.name = "flags", .is_flags = true};
-  for (const auto& [option, entries] : {std::pair("--allow-network", &Policy::allow_network),
-                                        std::pair("--deny-network", &Policy::deny_network)}) {
-    for (const std::string& value : arguments.all(option)) {
+  for (const auto& [option, values, entries] :
+       {std::tuple("--allow-network", &options.allow_network, &Policy::allow_network),
+        std::tuple("--deny-network", &options.deny_network, &Policy::deny_network)}) {
+    for (const std::string& value : *values) {
       if (split(value, ',').empty()) return fail("{} is empty: it takes a host", option);
       for (const std::string_view host : split(value, ',')) {
         const Result<> checked = check_host_rule(host);
@@ -37,10 +39,10 @@ Result<PolicyFile> read_flags(const Arguments& arguments) {
   return flags;
 }
 
-Result<const Profile*> choose_profile(const Arguments& arguments, const Words& root_command) {
-  if (!arguments.has("--agent")) return &detect_profile(root_command);
-  if (const Profile* profile = find_profile(arguments.one("--agent"))) return profile;
-  return fail("--agent: no agent is called {}", excerpt(arguments.one("--agent")));
+Result<const Profile*> choose_profile(const RunOptions& options, const Words& root_command) {
+  if (options.agent.empty()) return &detect_profile(root_command);
+  if (const Profile* profile = find_profile(options.agent)) return profile;
+  return fail("--agent: no agent is called {}", excerpt(options.agent));
 }
 
 PolicyFile profile_layer(const Profile& profile, const Environment& environment) {
@@ -51,18 +53,18 @@ PolicyFile profile_layer(const Profile& profile, const Environment& environment)
   return file;
 }
 
-Result<std::vector<PolicyFile>> read_layers(const Arguments& arguments, const Places& places,
+Result<std::vector<PolicyFile>> read_layers(const RunOptions& options, const Places& places,
                                             const Environment& environment, LoadedPolicy& loaded) {
   std::vector<PolicyFile> files = TRY(read_organisation_layer());
   loaded.has_organisation_layer = !files.empty();
-  for (const PolicyFile& file : files) TRY(check_options_against(file, arguments));
+  for (const PolicyFile& file : files) TRY(check_options_against(file, options));
   if (auto machine = TRY(read_machine_layer(places))) files.push_back(std::move(*machine));
   if (const std::string value(environment.get("EXECGATE_POLICY").value_or("")); !value.empty()) {
     files.push_back(TRY(read_run_file("$EXECGATE_POLICY", value, loaded)));
   }
-  for (const std::string& value : arguments.all("--policy"))
+  for (const std::string& value : options.policies)
     files.push_back(TRY(read_run_file("--policy", value, loaded)));
-  files.push_back(TRY(read_flags(arguments)));
+  files.push_back(TRY(read_flags(options)));
   files.push_back(profile_layer(*loaded.profile, environment));
   return files;
 }
@@ -105,26 +107,13 @@ Result<> check_model_is_reachable(const LoadedPolicy& loaded, std::span<const Po
 
 }  // namespace
 
-std::vector<Option> policy_options() {
-  Words agents;
-  for (const Profile& profile : all_profiles()) agents.push_back(profile.name);
-  return {
-      {"--policy", "FILE", "A policy file, or its JSON text; adds to $EXECGATE_POLICY", Option::Count::any},
-      {"--allow-network", "HOST", "Allow a host, as in allowNetwork", Option::Count::any},
-      {"--deny-network", "HOST", "Deny a host, as in denyNetwork", Option::Count::any},
-      {"--agent", "NAME", "The agent's profile (default: detected from the command)", Option::Count::optional,
-       agents},
-      {"--workspace", "DIR", "The folder that the agent works in (default: the current one)"},
-  };
-}
-
-Result<LoadedPolicy> load_policy(const Arguments& arguments, const Words& root_command, const Places& places,
+Result<LoadedPolicy> load_policy(const RunOptions& options, const Words& root_command, const Places& places,
                                  std::vector<ListedRule>* listing) {
   LoadedPolicy loaded;
-  loaded.profile = TRY(choose_profile(arguments, root_command));
-  loaded.workspace = TRY(find_workspace(arguments.one("--workspace")));
+  loaded.profile = TRY(choose_profile(options, root_command));
+  loaded.workspace = TRY(find_workspace(options.workspace));
   Surroundings surroundings{own_environment(), places.home, places.home, loaded.workspace};
-  const std::vector<PolicyFile> files = TRY(read_layers(arguments, places, surroundings.environment, loaded));
+  const std::vector<PolicyFile> files = TRY(read_layers(options, places, surroundings.environment, loaded));
   if (const auto account = loaded.has_organisation_layer ? account_of(geteuid()) : std::nullopt) {
     surroundings.account_home = account->home;
   }

@@ -4,14 +4,11 @@
 
 #include "engine/base/policy.hpp"
 #include "engine/data/profile.hpp"
-#include "launcher/cli/subcommand.hpp"
 #include "launcher/state/places.hpp"
 #include "launcher/state/policy_sources.hpp"
+#include "launcher/state/run_options.hpp"
 
 namespace execgate {
-
-// --policy, --allow-network, --deny-network, --agent and --workspace.
-std::vector<Option> policy_options();
 
 struct LoadedPolicy {
   Policy policy;  // with the profile's model hosts, in the layer "profile"
@@ -26,7 +23,7 @@ struct ListedRule;
 
 // Reads and merges every layer. The agent is --agent, or else detected from `root_command`.
 // `listing`, if given, gets every rule, in force or not.
-Result<LoadedPolicy> load_policy(const Arguments& arguments, const Words& root_command, const Places& places,
+Result<LoadedPolicy> load_policy(const RunOptions& options, const Words& root_command, const Places& places,
                                  std::vector<ListedRule>* listing = nullptr);
 
 // Lives as long as a run. Keeps a later start from accepting a policy that the agent loosened.

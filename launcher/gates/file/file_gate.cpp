@@ -83,7 +83,7 @@ class ConfiningFileGate : public FileGate {
 };
 
 Result<> furnish(FilePlan& plan, const FileRequest& request, Environment& environment) {
-  grant_installed_tools(plan, environment, request.arguments.command);
+  grant_installed_tools(plan, environment, request.options.command);
   TRY(share_git_settings(plan, request.places, environment));
   TRY(furnish_caches(plan, environment));
   for (const std::string& warning : plan.warnings) report("warning: " + warning);
@@ -109,18 +109,6 @@ Result<> do_without_traps(PathRules& rules) {
 }
 
 }  // namespace
-
-std::vector<Option> file_options() {
-  return {
-      {"--agent-state", "DIR", "The agent's state folder (default: one of the sandbox's own)"},
-      {"--skills",
-       "MODE",
-       "Access to the user's skills (default: readonly)",
-       Option::Count::optional,
-       {"readonly", "readwrite", "off"}},
-      {"--no-filesystem", "", "Leave files unconfined, on a host without Landlock"},
-  };
-}
 
 Result<Ruling> check_write(const FileRequest& request, const std::string& path) {
   const FilePlan plan = TRY(FilePlan::of(request, own_environment()));
@@ -163,7 +151,7 @@ Result<std::string> try_file_confinement() {
 
 Result<std::unique_ptr<FileGate>> FileGate::create(const GateServices& services, const FileRequest& request,
                                                    Environment& environment) {
-  const bool confined = !request.arguments.has("--no-filesystem");
+  const bool confined = request.options.confine_files;
   const Result<int> found = Landlock::find_abi();
   if (confined && !found) return Failure(found.error());
   const int abi = found.value_or(0);

@@ -2,20 +2,10 @@
 
 #include "launcher/gates/gate_services.hpp"
 #include "launcher/kernel/filter_features.hpp"
+#include "launcher/setup/file_plan.hpp"
 #include "launcher/state/policy_loader.hpp"
 
 namespace execgate {
-
-// --agent-state, --skills and --no-filesystem.
-std::vector<Option> file_options();
-
-struct FileRequest {
-  const Arguments& arguments;
-  const LoadedPolicy& loaded;
-  const Places& places;
-  Words protected_files{};  // this run's audit log and control socket
-  bool traps = true;        // false under the preload back end
-};
 
 // `check --write`.
 Result<Ruling> check_write(const FileRequest& request, const std::string& path);

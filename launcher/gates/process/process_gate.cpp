@@ -1,5 +1,6 @@
 #include "launcher/gates/process/process_gate.hpp"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <sys/prctl.h>

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "launcher/kernel/filter/compile_filter.hpp"
-#include "launcher/kernel/filter/shrink_filter.hpp"
 
 namespace execgate {
 namespace {
@@ -19,7 +18,7 @@ void write_programs(std::ostream& out, std::string_view processor, std::set<std:
     const FilterRules filter = rules_for(features);
     for (const auto& rule : filter.rules) names.insert(rule.name);
     out << "    case " << features << ": {\n      static const sock_filter program[] = {";
-    for (const sock_filter& i : shrink_filter(compile_filter(filter, processor), abis_of(processor))) {
+    for (const sock_filter& i : compile_filter(filter, processor)) {
       out << '{' << i.code << ',' << +i.jt << ',' << +i.jf << ',' << i.k << "U},";
     }
     out << "};\n      return program;\n    }\n";

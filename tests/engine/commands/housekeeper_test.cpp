@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "engine/commands/agent_detection.hpp"
 #include "engine/settings/agent_settings.hpp"
 #include "tests/engine/commands/judge_bench.hpp"
 

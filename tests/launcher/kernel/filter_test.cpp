@@ -9,10 +9,8 @@
 
 #include <array>
 #include <cstring>
-#include <random>
 
 #include "launcher/kernel/filter/compile_filter.hpp"
-#include "launcher/kernel/filter/shrink_filter.hpp"
 
 namespace execgate {
 namespace {
@@ -77,7 +75,7 @@ class Filter : public testing::TestWithParam<Abi> {
   }
 
   static std::vector<sock_filter> shipped(const FilterRules& filter) {
-    return shrink_filter(compile_filter(filter, GetParam().processor), abis_of(GetParam().processor));
+    return compile_filter(filter, GetParam().processor);
   }
 
   std::vector<sock_filter> program_ = shipped(rules_for(0));
@@ -127,39 +125,6 @@ TEST_P(Filter, EveryRuleOfEveryVariantTakesEffect) {
         EXPECT_EQ(verdict(number, args),
                   rule.trapped ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | rule.code)
             << rule.name << " in variant " << features;
-      }
-    }
-  }
-}
-
-// Arguments for a call: zeroes, the values that its rules look for, near misses, and noise.
-void choose_arguments(seccomp_data& data, const std::vector<ArgumentTest>& tests, std::mt19937_64& random) {
-  for (auto& argument : data.args)
-    argument = std::array{uint64_t{0}, random(), random() << 32U}.at(random() % 3);
-  for (size_t at = random(), left = tests.empty() ? 0 : random() % 4; left > 0; --left) {
-    const ArgumentTest& test = tests[++at % tests.size()];
-    const uint64_t miss = random() % 4 == 0 ? uint64_t{1} << random() % 64 : 0;
-    data.args[test.index] = ((data.args[test.index] & ~test.mask) | test.value) ^ miss;
-  }
-}
-
-TEST_P(Filter, ShrinkingChangesNoVerdict) {
-  std::mt19937_64 random(GetParam().token);
-
-  for (FilterFeatures features = 0; features < filter_feature::combinations; ++features) {
-    const FilterRules filter = rules_for(features);
-    const auto original = compile_filter(filter, GetParam().processor);
-    const auto shrunk = shrink_filter(original, abis_of(GetParam().processor));
-    ASSERT_LT(shrunk.size(), original.size());
-    std::map<int, std::vector<ArgumentTest>> tests{{-1, {}}, {0xf0005, {}}, {INT32_MIN, {}}};
-    for (int number = 0; number < 600; ++number) tests[number];
-    for (const auto& rule : filter.rules)
-      std::ranges::copy(rule.tests, std::back_inserter(tests[number_of(rule.name)]));
-    for (const auto& [number, wanted] : tests) {
-      for (size_t round = 0; round < 3 + 200 * wanted.size(); ++round) {
-        seccomp_data data{number, round == 0 ? AUDIT_ARCH_PPC : GetParam().token, 0, {}};
-        choose_arguments(data, wanted, random);
-        ASSERT_EQ(interpret(shrunk, data), interpret(original, data)) << number << " in variant " << features;
       }
     }
   }

@@ -1,0 +1,85 @@
+#include "launcher/cli/run_flags.hpp"
+
+#include <charconv>
+
+#include "engine/data/profile.hpp"
+
+namespace execgate {
+namespace {
+
+Result<std::chrono::steady_clock::duration> parse_ask_timeout(const std::string& text) {
+  constexpr double max_seconds = 1e8;
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+  if (error != std::errc{} || *end != '\0' || !(seconds >= 0 && seconds <= max_seconds)) {
+    return fail("--ask-timeout takes a number of seconds, not {}", shell_quoted(text));
+  }
+  return std::chrono::duration_cast<std::chrono::steady_clock::duration>(
+      std::chrono::duration<double>(seconds));
+}
+
+}  // namespace
+
+std::vector<Option> policy_options() {
+  Words agents;
+  for (const Profile& profile : all_profiles()) agents.push_back(profile.name);
+  return {
+      {"--policy", "FILE", "A policy file, or its JSON text; adds to $EXECGATE_POLICY", Option::Count::any},
+      {"--allow-network", "HOST", "Allow a host, as in allowNetwork", Option::Count::any},
+      {"--deny-network", "HOST", "Deny a host, as in denyNetwork", Option::Count::any},
+      {"--agent", "NAME", "The agent's profile (default: detected from the command)", Option::Count::optional,
+       agents},
+      {"--workspace", "DIR", "The folder that the agent works in (default: the current one)"},
+  };
+}
+
+std::vector<Option> run_options() {
+  std::vector<Option> options = policy_options();
+  options.insert(
+      options.end(),
+      {
+          {"--agent-state", "DIR", "The agent's state folder (default: one of the sandbox's own)"},
+          {"--skills",
+           "MODE",
+           "Access to the user's skills (default: readonly)",
+           Option::Count::optional,
+           {"readonly", "readwrite", "off"}},
+          {"--no-filesystem", "", "Leave files unconfined, on a host without Landlock"},
+          {"--env", "NAME", "Pass a secret-looking variable into the sandbox as it is", Option::Count::any},
+          {"--user", "USER[:GROUP]", "Run as this user; needs root"},
+          {"--control", "PATH", "The socket for approvers (default: one in a private folder)"},
+          {"--ask-timeout", "SECONDS", "Deny a question after this long, approver or not; 0 denies at once"},
+          {"--no-prompt", "", "Do not ask in this terminal"},
+          {"--audit", "FILE", "The audit log, or - for stderr (default: a file in the state folder)"},
+          {"--backend",
+           "NAME",
+           "seccomp (default), or the weaker preload where that is missing",
+           Option::Count::optional,
+           {"seccomp", "preload"}},
+      });
+  return options;
+}
+
+Result<RunOptions> parse_run_options(const Arguments& arguments) {
+  RunOptions options{.command = arguments.command,
+                     .policies = arguments.all("--policy"),
+                     .allow_network = arguments.all("--allow-network"),
+                     .deny_network = arguments.all("--deny-network"),
+                     .agent = arguments.one("--agent"),
+                     .workspace = arguments.one("--workspace"),
+                     .agent_state = arguments.one("--agent-state"),
+                     .confine_files = !arguments.has("--no-filesystem"),
+                     .passed_variables = arguments.all("--env"),
+                     .user = arguments.one("--user"),
+                     .control = arguments.one("--control"),
+                     .audit = arguments.one("--audit"),
+                     .prompt = !arguments.has("--no-prompt")};
+  if (arguments.one("--skills") == "readwrite") options.skills = RunOptions::Skills::read_write;
+  if (arguments.one("--skills") == "off") options.skills = RunOptions::Skills::off;
+  if (arguments.one("--backend") == "preload") options.backend = RunOptions::Backend::preload;
+  if (arguments.has("--ask-timeout"))
+    options.ask_timeout = TRY(parse_ask_timeout(arguments.one("--ask-timeout")));
+  return options;
+}
+
+}  // namespace execgate

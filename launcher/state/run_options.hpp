@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "engine/base/text.hpp"
+
+namespace execgate {
+
+constexpr int exit_own_failure = 125;
+
+// What the command line says of a run. A text is empty where its option was not given.
+struct RunOptions {
+  enum class Skills { read_only, read_write, off };
+  enum class Backend { seccomp, preload };
+
+  Words command{};
+  Words policies{};  // each a path, or JSON text
+  Words allow_network{};
+  Words deny_network{};
+  std::string agent{};
+  std::string workspace{};
+
+  std::string agent_state{};
+  Skills skills = Skills::read_only;
+  bool confine_files = true;
+  Words passed_variables{};  // NAME or NAME=value
+
+  std::string user{};
+  std::string control{};
+  std::string audit{};
+  std::optional<std::chrono::steady_clock::duration> ask_timeout{};
+  bool prompt = true;
+  Backend backend = Backend::seccomp;
+};
+
+}  // namespace execgate
