@@ -20,7 +20,7 @@ struct CommandRule {
   bool only_tightens = false;
 };
 
-// One item of a host, socket or path list. In a Policy, `~` and variables are already expanded, and a
+// One item of a host, port, socket or path list. In a Policy, `~` and variables are already expanded, and a
 // path is absolute (or an abstract socket's @name). It need not exist.
 struct Entry {
   std::string text{};
@@ -50,7 +50,9 @@ struct Policy {
   Setting network{Decision::deny};
   Setting file_write{Decision::allow};
   std::vector<Entry> allow_network, deny_network, allow_udp, allow_sockets;
+  std::vector<Entry> allow_listen;  // ports, in decimal with no leading zero
   std::vector<Entry> read, write, hide;
+  bool requires_private_view = false;
   std::vector<CredentialRule> credentials;
 };
 

@@ -70,6 +70,9 @@ void AgentSettings::skip_lists(const Policy& policy, std::initializer_list<std::
     for (const Entry& entry : policy.*list.entries) skip(list.key, entry.text, cause);
   }
   for (const CredentialRule& rule : policy.credentials) skip("credentials", rule.env, cause);
+  for (const Requirement& requirement : requirements) {
+    if (policy.*requirement.is_required) skip(requirement.key, requirement.value, cause);
+  }
 }
 
 std::vector<PlainRule> plain_rules(const Policy& policy, AgentSettings& settings) {

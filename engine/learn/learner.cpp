@@ -8,6 +8,7 @@
 #include "engine/commands/invocation.hpp"
 #include "engine/commands/launching.hpp"
 #include "engine/learn/target_line.hpp"
+#include "engine/policy/policy_keys.hpp"
 #include "engine/policy/rule_text.hpp"
 
 namespace execgate {
@@ -158,10 +159,6 @@ std::string Learner::policy_text() const {
   Words scripts;
   for (const auto& [name, command] : base_.scripts)
     scripts.push_back(json_string(name) + ": " + json_string(command));
-  Words files;
-  add_member(files, "read", run_layer(base_.read), "[]", 2);
-  add_member(files, "write", run_layer(base_.write), "[]", 2);
-  add_member(files, "hide", run_layer(base_.hide), "[]", 2);
 
   Words members;
   add_member(members, "commands", commands, "{}", 1);
@@ -171,11 +168,18 @@ std::string Learner::policy_text() const {
              "{}", 1);
   members.push_back(setting("default", base_.fallback, Decision::ask));
   add_member(members, "scripts", scripts, "{}", 1);
-  add_member(members, "allowNetwork", host_rules(), "[]", 1);
-  add_member(members, "denyNetwork", run_layer(base_.deny_network), "[]", 1);
-  add_member(members, "allowUdp", run_layer(base_.allow_udp), "[]", 1);
-  add_member(members, "allowSockets", run_layer(base_.allow_sockets), "[]", 1);
-  add_member(members, "filesystem", files, "{}", 1);
+  std::map<std::string_view, Words> sections;
+  for (const EntryList& list : entry_lists) {
+    const Words rules =
+        list.entries == &Policy::allow_network ? host_rules() : run_layer(base_.*list.entries);
+    const auto parts = split(list.key, '.');
+    add_member(parts.size() == 1 ? members : sections[parts[0]], parts.back(), rules, "[]", parts.size());
+  }
+  for (const auto& [name, lists] : sections) add_member(members, name, lists, "{}", 1);
+  for (const Requirement& requirement : requirements) {
+    if (base_.*requirement.is_required)
+      members.push_back(json_string(requirement.key) + ": " + json_string(requirement.value));
+  }
   add_member(members, "credentials", run_layer(base_.credentials), "[]", 1);
   return "{\n  " + join(members, ",\n  ") + "\n}\n";
 }

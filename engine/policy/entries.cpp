@@ -1,5 +1,6 @@
 #include "engine/policy/entries.hpp"
 
+#include <charconv>
 #include <functional>
 
 #include "engine/commands/rule_checks.hpp"
@@ -52,6 +53,18 @@ bool has_blank_end(std::string_view text) {
          shown.back() != text.back();
 }
 
+Result<> check_port(std::string_view text) {
+  uint16_t port = 0;
+  std::from_chars(text.data(), text.data() + text.size(), port);
+  if (port == 0 || std::to_string(port) != text) return fail("a port is a whole number from 1 to 65535");
+  return {};
+}
+
+// For an entry that is no path, once it holds no variable.
+Result<> check_expanded(std::string_view text, const EntryList& list) {
+  return list.kind == EntryList::Kind::port ? check_port(text) : check_host_rule(text);
+}
+
 // With a space for each kind of white space.
 std::string unquoted_part(std::string_view pattern) {
   std::string part;
@@ -87,8 +100,8 @@ bool is_variable_name(std::string_view text) {
 }
 
 Result<> check_entry(std::string_view text, const EntryList& list, Layer layer) {
-  if (list.kind == EntryList::Kind::host) {
-    if (text.find('$') == std::string_view::npos) return check_host_rule(text);
+  if (!list.holds_paths()) {
+    if (text.find('$') == std::string_view::npos) return check_expanded(text, list);
   } else if (text.empty()) {
     return fail("a path cannot be empty");
   } else if (has_blank_end(text)) {
@@ -112,7 +125,7 @@ Result<> check_entry(std::string_view text, const EntryList& list, Layer layer) 
 Result<Expansion> expand_entry(std::string_view text, const EntryList& list, std::string_view home,
                                const Surroundings& surroundings) {
   Expansion expansion;
-  const bool in_home = list.kind != EntryList::Kind::host && text.starts_with('~');
+  const bool in_home = list.holds_paths() && text.starts_with('~');
   const auto value_of = [&](std::string_view name) {
     const std::string_view value = name == "HOME" ? home : surroundings.environment.get(name).value_or("");
     // An empty value counts as unset, or "$CACHE/" would mean the root folder.
@@ -123,8 +136,8 @@ Result<Expansion> expand_entry(std::string_view text, const EntryList& list, std
   expansion.text += TRY(substituted(text.substr(in_home ? 1 : 0), value_of));
   if (!expansion.unset_variable.empty()) return expansion;
 
-  if (list.kind == EntryList::Kind::host) {
-    if (text.find('$') != std::string_view::npos) TRY(check_host_rule(expansion.text));
+  if (!list.holds_paths()) {
+    if (text.find('$') != std::string_view::npos) TRY(check_expanded(expansion.text, list));
   } else if (list.kind == EntryList::Kind::path || !expansion.text.starts_with('@')) {
     expansion.text = absolute_path(expansion.text, surroundings.workspace);
   }

@@ -51,7 +51,7 @@ Words covering_paths(std::string_view path) {
 }  // namespace
 
 Words entry_warnings(const Policy& policy) {
-  constexpr size_t most_shown = 20;
+  constexpr size_t max_shown = 20;
   Denies hosts, paths;
   for (const Entry& entry : policy.deny_network) {
     if (const auto rule = HostRule::parse(entry.text))
@@ -64,20 +64,21 @@ Words entry_warnings(const Policy& policy) {
   for (const EntryList& list : entry_lists) {
     const bool is_host = list.kind == EntryList::Kind::host;
     const Denies& denies = is_host ? hosts : paths;
-    if (list.decision != Decision::allow || list.kind == EntryList::Kind::socket || denies.empty()) continue;
+    const bool has_denies = (is_host || list.kind == EntryList::Kind::path) && !denies.empty();
+    if (list.decision != Decision::allow || !has_denies) continue;
     for (const Entry& entry : policy.*list.entries) {
       if (entry.layer == Layer::profile) continue;
       const Words keys = is_host ? covering_hosts(entry.text) : covering_paths(entry.text);
       const auto key =
           std::ranges::find_if(keys, [&](const std::string& key) { return denies.contains(key); });
-      if (key == keys.end() || ++count > most_shown) continue;
+      if (key == keys.end() || ++count > max_shown) continue;
       warnings.push_back(fmt::format("{} {} can never take effect: it lies under {} {}", list.key,
                                      excerpt(entry.text), is_host ? "denyNetwork" : "filesystem.hide",
                                      excerpt(denies.at(*key))));
     }
   }
-  if (count > most_shown)
-    warnings.push_back(fmt::format("{} more hosts and paths lie under a deny", count - most_shown));
+  if (count > max_shown)
+    warnings.push_back(fmt::format("{} more hosts and paths lie under a deny", count - max_shown));
   return warnings;
 }
 

@@ -19,6 +19,11 @@ class LayerMerger {
     for (const PolicyFile& file : files_) {
       for (const CommandList& list : command_lists) add_commands(file, list);
       for (const EntryList& list : entry_lists) TRY(add_entries(file, list));
+      for (const Requirement& requirement : requirements) {
+        if (!file.states(requirement.key)) continue;
+        policy_.*requirement.is_required = true;
+        note(file, requirement.key, requirement.value, "", "");
+      }
     }
     for (const Layer layer : {Layer::organisation, Layer::run, Layer::machine}) {
       for (const PolicyFile& file : files_) {
@@ -176,10 +181,11 @@ Result<Policy> merge_layers(std::span<const PolicyFile> files, const Surrounding
 }
 
 bool is_closed_by_organisation(std::span<const PolicyFile> files, std::string_view key) {
+  // Either would be a way around a list of hosts.
+  const bool follows_hosts = key == "allowUdp" || key == "allowListen";
   return std::ranges::any_of(files, [&](const PolicyFile& file) {
-    // UDP would be a way around a list of hosts.
     return file.layer == Layer::organisation &&
-           (file.states(key) || (key == "allowUdp" && file.states("allowNetwork")));
+           (file.states(key) || (follows_hosts && file.states("allowNetwork")));
   });
 }
 

@@ -38,8 +38,13 @@ class Comparison {
       const auto text = [](const Entry& entry) { return json_string(entry.text); };
       const RuleTexts old = texts_of(before_.rules.*list.entries, text),
                       now = texts_of(after_.rules.*list.entries, text);
-      if (list.decision == Decision::deny) note_missing('-', list.key, old, now);
-      if (list.decision == Decision::allow) note_missing('+', list.key, now, old);
+      if (list.decision != Decision::allow) note_missing('-', list.key, old, now);
+      if (list.decision != Decision::deny) note_missing('+', list.key, now, old);
+    }
+    for (const Requirement& requirement : requirements) {
+      compared_.insert(requirement.key);
+      if (before_.states(requirement.key) && !after_.states(requirement.key))
+        lines_.push_back(fmt::format("- {}: {}", requirement.key, json_string(requirement.value)));
     }
     // An alias can widen an allow rule, and a lost one narrows a deny rule.
     note_all_changes("scripts", &Policy::scripts, [](const auto& script) {
@@ -47,11 +52,24 @@ class Comparison {
     });
     note_all_changes("credentials", &Policy::credentials,
                      [](const CredentialRule& rule) { return rule_json(rule); });
+    note_changes_of_other_keys();
     return std::move(lines_);
   }
 
  private:
+  // Fails closed: where nothing above knows which way a key tightens, any change of it may loosen.
+  void note_changes_of_other_keys() {
+    std::map<std::string_view, std::array<std::string_view, 2>> values;
+    for (const auto& [key, value] : before_.stated) values[key][0] = value;
+    for (const auto& [key, value] : after_.stated) values[key][1] = value;
+    for (const auto& [key, value] : values) {
+      if (!compared_.contains(key) && value[0] != value[1])
+        lines_.push_back(fmt::format("~ {}: changed", key));
+    }
+  }
+
   void note_missing(char sign, std::string_view key, const RuleTexts& these, const RuleTexts& from) {
+    compared_.insert(key);
     for (const std::string& text : these) {
       if (!from.contains(text)) lines_.push_back(fmt::format("{} {}: {}", sign, key, printable(text)));
     }
@@ -67,6 +85,7 @@ class Comparison {
 
   // What an omitted setting means depends on the run's other files, so it is taken at its worst.
   void compare_setting(const SettingKey& key) {
+    compared_.insert(key.key);
     const auto stated = [&](const PolicyFile& file) {
       return file.states(key.key) ? std::optional((file.rules.*key.setting).decision) : std::nullopt;
     };
@@ -97,6 +116,7 @@ class Comparison {
 
   const PolicyFile& before_;
   const PolicyFile& after_;
+  std::set<std::string_view> compared_;
   Words lines_;
 };
 

@@ -12,19 +12,25 @@ namespace execgate {
 namespace {
 
 using Name = std::string_view;
-constexpr Name top_keys[] = {"commands",     "capabilities", "default",  "scripts",
-                             "allowNetwork", "denyNetwork",  "allowUdp", "allowSockets",
-                             "filesystem",   "credentials",  "version",  "$schema"};
 constexpr Name decision_names[] = {"allow", "ask", "deny"};
-constexpr Name capability_keys[] = {"fileWrite", "network"};
-constexpr Name filesystem_keys[] = {"read", "write", "hide"};
 constexpr Name rule_keys[] = {"match", "except", "reason", "scope", "children", "network"};
 constexpr Name credential_keys[] = {"env", "hosts", "header", "format"};
 constexpr Name scope_names[] = {"direct"};
 constexpr Name children_names[] = {"judge"};
 
-constexpr std::pair<Name, ValueReader::Names> sections[] = {
-    {"commands", decision_names}, {"capabilities", capability_keys}, {"filesystem", filesystem_keys}};
+// The keys that each object may hold, by its name. That of the whole policy is empty.
+std::map<Name, std::vector<Name>> policy_outline() {
+  std::map<Name, std::vector<Name>> outline{{"", {"$schema", "version"}}};
+  std::vector<Name> keys = all_policy_keys();
+  std::ranges::sort(keys);
+  for (const Name key : keys) {
+    const size_t dot = key.find('.');
+    const Name first = key.substr(0, dot);
+    if (outline[""].back() != first) outline[""].push_back(first);
+    if (dot != Name::npos) outline[first].push_back(key.substr(dot + 1));
+  }
+  return outline;
+}
 
 Result<> check_variable(std::string_view text) {
   if (!is_variable_name(text)) return fail("not a variable's name (write it with no $)");
@@ -56,10 +62,17 @@ Result<> check_header_format(std::string_view text) {
 class PolicyReader {
  public:
   PolicyReader(const JsonDocument& document, Layer layer)
-      : root_(document.root), values_(document), file_{.name = std::string(document.name), .layer = layer} {}
+      : text_(document.text),
+        root_(document.root),
+        values_(document),
+        file_{.name = std::string(document.name), .layer = layer} {}
 
   Result<PolicyFile> read() {
     TRY(check_outline());
+    for (const Name key : all_policy_keys()) {
+      if (const JsonValue* value = stated(key))
+        file_.stated[key] = text_.substr(value->begin, value->end - value->begin);
+    }
     for (const auto& [key, setting] : setting_keys) {
       const JsonValue* value = stated(key);
       if (value == nullptr) continue;
@@ -72,8 +85,13 @@ class PolicyReader {
     for (const EntryList& list : entry_lists) {
       if (const JsonValue* value = stated(list.key)) TRY(read_entries(*value, list));
     }
-    if (const JsonValue* value = root_.find("scripts")) TRY(read_scripts(*value));
-    if (const JsonValue* value = root_.find("credentials")) {
+    for (const Requirement& requirement : requirements) {
+      const JsonValue* value = stated(requirement.key);
+      if (value != nullptr) TRY(values_.choice(*value, requirement.key, {&requirement.value, 1}));
+      file_.rules.*requirement.is_required = value != nullptr;
+    }
+    if (const JsonValue* value = stated("scripts")) TRY(read_scripts(*value));
+    if (const JsonValue* value = stated("credentials")) {
       TRY(count_rules(*value, JsonValue::Type::list, "credentials"));
       for (const JsonValue& item : value->items) file_.rules.credentials.push_back(TRY(credential(item)));
     }
@@ -87,7 +105,9 @@ class PolicyReader {
       TRY(values_.expect(*version, JsonValue::Type::number, "version"));
       if (version->text != "1") return values_.error(*version, "version: this execgate reads only version 1");
     }
-    for (const auto& [section, keys] : sections) {
+    const auto outline = policy_outline();
+    for (const auto& [section, keys] : outline) {
+      if (section.empty()) continue;
       if (const JsonValue* value = root_.find(section)) TRY(values_.expect_object(*value, section, keys));
       for (const Name key : keys) {
         if (const JsonValue* stray = root_.find(key)) {
@@ -98,14 +118,13 @@ class PolicyReader {
       }
     }
     if (const JsonValue* schema = root_.find("$schema")) TRY(values_.text(*schema, "$schema"));
-    return values_.expect_object(root_, "the policy", top_keys);
+    return values_.expect_object(root_, "the policy", outline.at(""));
   }
 
-  const JsonValue* stated(std::string_view key) {
+  const JsonValue* stated(std::string_view key) const {
     const size_t dot = key.find('.');
     const JsonValue* value = root_.find(key.substr(0, dot));
     if (value != nullptr && dot != std::string_view::npos) value = value->find(key.substr(dot + 1));
-    if (value != nullptr) file_.stated.push_back(key);
     return value;
   }
 
@@ -148,9 +167,12 @@ class PolicyReader {
 
   Result<> read_entries(const JsonValue& value, const EntryList& list) {
     TRY(count_rules(value, JsonValue::Type::list, list.key));
-    Words texts =
-        TRY(values_.texts(value, list.key, [&](auto text) { return check_entry(text, list, file_.layer); }));
-    for (std::string& text : texts) (file_.rules.*list.entries).push_back({std::move(text), file_.layer});
+    const auto check = [&](std::string_view text) { return check_entry(text, list, file_.layer); };
+    for (JsonValue item : value.items) {
+      if (list.kind == EntryList::Kind::port && item.type == JsonValue::Type::number)
+        item.type = JsonValue::Type::string;
+      (file_.rules.*list.entries).push_back({TRY(values_.text(item, list.key, check)), file_.layer});
+    }
     return {};
   }
 
@@ -178,17 +200,14 @@ class PolicyReader {
     return rule;
   }
 
+  std::string_view text_;
   const JsonValue& root_;
   ValueReader values_;
   PolicyFile file_;
-  size_t room_ = most_policy_rules;
+  size_t room_ = max_policy_rules;
 };
 
 }  // namespace
-
-bool PolicyFile::states(std::string_view key) const {
-  return std::ranges::find(stated, key) != stated.end();
-}
 
 Result<PolicyFile> parse_policy(std::string_view name, std::string_view text, Layer layer) {
   const JsonDocument document = TRY(JsonDocument::parse(name, text));

@@ -5,17 +5,17 @@
 
 namespace execgate {
 
-constexpr size_t most_policy_rules = 100'000;
+constexpr size_t max_policy_rules = 100'000;
 
 // What one file, or the flags, say.
 struct PolicyFile {
   std::string name{};
   Layer layer = Layer::run;
   Policy rules{};  // as written: nothing is expanded, and an omitted setting has no layer
-  std::vector<std::string_view> stated{};  // those of policy_keys.hpp that are there, empty lists too
-  bool is_flags = false;                   // unlike a run's file, flags imply no `default`
+  std::map<std::string_view, std::string> stated{};  // each key that is there, and its value as written
+  bool is_flags = false;                             // unlike a run's file, flags imply no `default`
 
-  bool states(std::string_view key) const;
+  bool states(std::string_view key) const { return stated.contains(key); }
 };
 
 // An error has the name, the line, the column and the cause.

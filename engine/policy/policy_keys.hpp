@@ -2,8 +2,8 @@
 
 #include "engine/base/policy.hpp"
 
-// The parts of a policy as tables, so that the parser, the layers, trust and the editor name each once.
-// A key with a dot lies in an object: "commands.allow".
+// Every key of a policy, declared once. The parser, the layers, the loosening check, the editor, `learn` and
+// the exports all work from these tables. A key with a dot lies in an object: "commands.allow".
 namespace execgate {
 
 struct CommandList {
@@ -19,21 +19,25 @@ constexpr CommandList command_lists[] = {
 };
 
 struct EntryList {
-  enum class Kind { host, socket, path };
+  enum class Kind { host, port, socket, path };
   std::string_view key;
   std::vector<Entry> Policy::* entries;
   Kind kind;
   Decision decision;
+  std::string_view noun;  // as in `policy allow NOUN`
+
+  constexpr bool holds_paths() const { return kind == Kind::socket || kind == Kind::path; }
 };
 
 constexpr EntryList entry_lists[] = {
-    {"denyNetwork", &Policy::deny_network, EntryList::Kind::host, Decision::deny},
-    {"allowNetwork", &Policy::allow_network, EntryList::Kind::host, Decision::allow},
-    {"allowUdp", &Policy::allow_udp, EntryList::Kind::host, Decision::allow},
-    {"allowSockets", &Policy::allow_sockets, EntryList::Kind::socket, Decision::allow},
-    {"filesystem.hide", &Policy::hide, EntryList::Kind::path, Decision::deny},
-    {"filesystem.read", &Policy::read, EntryList::Kind::path, Decision::allow},
-    {"filesystem.write", &Policy::write, EntryList::Kind::path, Decision::allow},
+    {"allowNetwork", &Policy::allow_network, EntryList::Kind::host, Decision::allow, "network"},
+    {"denyNetwork", &Policy::deny_network, EntryList::Kind::host, Decision::deny, "network"},
+    {"allowUdp", &Policy::allow_udp, EntryList::Kind::host, Decision::allow, "udp"},
+    {"allowListen", &Policy::allow_listen, EntryList::Kind::port, Decision::allow, "listen"},
+    {"allowSockets", &Policy::allow_sockets, EntryList::Kind::socket, Decision::allow, "socket"},
+    {"filesystem.read", &Policy::read, EntryList::Kind::path, Decision::allow, "read"},
+    {"filesystem.write", &Policy::write, EntryList::Kind::path, Decision::allow, "write"},
+    {"filesystem.hide", &Policy::hide, EntryList::Kind::path, Decision::deny, "read"},
 };
 
 struct SettingKey {
@@ -46,5 +50,29 @@ constexpr SettingKey setting_keys[] = {
     {"capabilities.network", &Policy::network},
     {"capabilities.fileWrite", &Policy::file_write},
 };
+
+// A key with one possible value. It holds if any layer states it.
+struct Requirement {
+  std::string_view key;
+  std::string_view value;
+  bool Policy::* is_required;
+};
+
+constexpr Requirement requirements[] = {{"view", "private", &Policy::requires_private_view}};
+
+// Keys with a shape of their own. Where the loosening check does not know one, any change of it counts.
+constexpr std::string_view other_keys[] = {"scripts", "credentials"};
+
+inline std::vector<std::string_view> all_policy_keys() {
+  std::vector<std::string_view> keys(std::begin(other_keys), std::end(other_keys));
+  const auto add = [&](const auto& table) {
+    for (const auto& row : table) keys.push_back(row.key);
+  };
+  add(command_lists);
+  add(entry_lists);
+  add(setting_keys);
+  add(requirements);
+  return keys;
+}
 
 }  // namespace execgate

@@ -4,20 +4,23 @@
 
 namespace execgate {
 
+// The loosening check compares these texts. The bindings name every member, so that a new one stops the
+// build until it is written here.
 std::string rule_json(const CommandRule& rule) {
+  const auto& [match, except, reason, direct_only, judge_children, network, layer, only_tightens] = rule;
   std::string more;
-  if (!rule.except.empty()) more += R"(, "except": )" + json_strings(rule.except);
-  if (rule.direct_only) more += R"(, "scope": "direct")";
-  if (rule.judge_children) more += R"(, "children": "judge")";
-  if (!rule.network.empty()) more += R"(, "network": )" + json_strings(rule.network);
-  if (!rule.reason.empty()) more += R"(, "reason": )" + json_string(rule.reason);
-  return more.empty() ? json_string(rule.match)
-                      : fmt::format(R"({{ "match": {}{} }})", json_string(rule.match), more);
+  if (!except.empty()) more += R"(, "except": )" + json_strings(except);
+  if (direct_only) more += R"(, "scope": "direct")";
+  if (judge_children) more += R"(, "children": "judge")";
+  if (!network.empty()) more += R"(, "network": )" + json_strings(network);
+  if (!reason.empty()) more += R"(, "reason": )" + json_string(reason);
+  return more.empty() ? json_string(match) : fmt::format(R"({{ "match": {}{} }})", json_string(match), more);
 }
 
 std::string rule_json(const CredentialRule& rule) {
-  return fmt::format(R"({{ "env": {}, "hosts": {}, "header": {}, "format": {} }})", json_string(rule.env),
-                     json_strings(rule.hosts), json_string(rule.header), json_string(rule.format));
+  const auto& [env, hosts, header, format, layer] = rule;
+  return fmt::format(R"({{ "env": {}, "hosts": {}, "header": {}, "format": {} }})", json_string(env),
+                     json_strings(hosts), json_string(header), json_string(format));
 }
 
 std::string rule_details(const CommandRule& rule) {

@@ -150,3 +150,16 @@ def test_a_path_in_brackets_is_kept_as_typed(box):
     assert box.execgate("policy", "deny", "read", "[id]", "[a,b]").returncode == 0
     written = (box.home / ".config/execgate/policy.json").read_text()
     assert f'["{box.ws}/[id]", "{box.ws}/[a,b]"]' in written
+
+
+def test_ports_are_added_listed_and_removed(box):
+    assert box.execgate("policy", "allow", "listen", "3000,8080").returncode == 0
+    assert "from 1 to 65535" in box.execgate("policy", "allow", "listen", "http").stderr
+    assert box.execgate("policy", "rm", "listen", "8080").returncode == 0
+    listed = json.loads(box.execgate("policy", "ls", "--json", "--policy", '{"view": "private"}').stdout)
+    assert [rule["rule"] for rule in listed if rule["key"] in ("allowListen", "view")] == ["3000", "private"]
+
+
+def test_lint_of_the_machine_policy_counts_each_rule_once(box):
+    path = box.execgate("policy", "allow", "network", "a.test").stdout.split()[-1]
+    assert box.execgate("policy", "lint", path).stdout == "ok\n"

@@ -14,6 +14,7 @@ EVERY_KEY = {
     "commands": {"allow": [{**RULE, "children": "judge", "network": ["a.test"]}], "ask": [RULE], "deny": [RULE, "b"]},
     "capabilities": {"fileWrite": "allow", "network": "deny"}, "scripts": {"test": "make check"},
     "allowNetwork": ["*.a.test"], "denyNetwork": ["10.0.0.0/8"], "allowUdp": ["b.test:123"], "allowSockets": ["$S"],
+    "allowListen": [3000, "8080"], "view": "private",
     "filesystem": {"read": ["~/a"], "write": ["/"], "hide": [".env"]},
     "credentials": [{"env": "TOKEN", "hosts": ["a.test"], "header": "X-Key", "format": "Key %s"}],
 }

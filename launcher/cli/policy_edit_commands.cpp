@@ -16,13 +16,21 @@ struct EditableList {
   std::string_view key;
 };
 
-constexpr EditableList editable_lists[] = {
-    {"network", Decision::allow, "allowNetwork"},   {"network", Decision::deny, "denyNetwork"},
-    {"command", Decision::allow, "commands.allow"}, {"command", Decision::ask, "commands.ask"},
-    {"command", Decision::deny, "commands.deny"},   {"udp", Decision::allow, "allowUdp"},
-    {"socket", Decision::allow, "allowSockets"},    {"read", Decision::allow, "filesystem.read"},
-    {"read", Decision::deny, "filesystem.hide"},    {"write", Decision::allow, "filesystem.write"},
-};
+constexpr auto editable_lists = [] {
+  std::array<EditableList, std::size(command_lists) + std::size(entry_lists)> lists{};
+  size_t count = 0;
+  for (const CommandList& list : command_lists) lists.at(count++) = {"command", list.decision, list.key};
+  for (const EntryList& list : entry_lists) lists.at(count++) = {list.noun, list.decision, list.key};
+  return lists;
+}();
+
+std::string removable_kinds() {
+  Words kinds;
+  for (const EditableList& list : editable_lists) {
+    if (std::ranges::count(kinds, list.kind) == 0) kinds.emplace_back(list.kind);
+  }
+  return join(kinds, ", ") + " or approval";
+}
 
 const EntryList* entry_list_of(std::string_view key) {
   const auto* list = std::ranges::find(entry_lists, key, &EntryList::key);
@@ -37,7 +45,7 @@ Result<Words> typed_rules(const EditableList& target, const Words& typed) {
   const Surroundings here{.workspace = TRY(real_path("."))};
   Words rules;
   for (const std::string& word : typed) {
-    if (list != nullptr && list->kind == EntryList::Kind::host) {
+    if (list != nullptr && !list->holds_paths()) {
       for (const std::string_view host : split(word, ',')) rules.emplace_back(host);
     } else if (list != nullptr && !word.empty() && word.find_first_of("/~") != 0 &&
                word.find('$') == std::string::npos) {
@@ -87,7 +95,7 @@ Result<int> add_machine_rules(Decision decision, const Arguments& arguments) {
       const JsonDocument policy = TRY(JsonDocument::parse(path, text));
       const JsonValue* present = find_rule(policy, target.key, rule);
       // A rule object may say less than its bare pattern.
-      const bool is_new = present == nullptr || present->type != JsonValue::Type::string;
+      const bool is_new = present == nullptr || present->type == JsonValue::Type::object;
       outcome += fmt::format("{} {} {} {} {}\n", is_new ? "added" : "already", target.key, excerpt(rule),
                              is_new ? "to" : "in", printable(path));
       if (is_new) text = with_rule(policy, target.key, rule);
@@ -115,8 +123,7 @@ Result<bool> remove_from_text(const std::string& path, std::string_view key, con
 
 Result<std::string> remove_machine_rules(const std::string& kind, const Words& typed, const Places& places) {
   const auto* first = std::ranges::find(editable_lists, kind, &EditableList::kind);
-  if (first == std::end(editable_lists))
-    return fail("KIND is network, command, udp, socket, read, write or approval, not {}", excerpt(kind));
+  if (first == std::end(editable_lists)) return fail("KIND is {}, not {}", removable_kinds(), excerpt(kind));
   const Words rules = TRY(typed_rules(*first, typed));
   const std::string path = machine_policy_path(places);
   std::string outcome;
@@ -175,7 +182,7 @@ Subcommand policy_add_command(Decision decision) {
       std::string(name_of(decision)),
       fmt::format("Add {} rule to the machine policy", decision == Decision::allow ? "an allow" : "a deny"),
       {{"KIND", "", "What the rule is about", Option::Count::required, kinds},
-       {"RULE", "", "Hosts, paths, or one quoted command pattern", Option::Count::any}},
+       {"RULE", "", "Hosts, ports, paths, or one quoted command pattern", Option::Count::any}},
       [decision](const Arguments& arguments) { return add_machine_rules(decision, arguments); }};
 }
 
@@ -183,7 +190,7 @@ Subcommand policy_rm_command() {
   return {"rm",
           "Remove a rule from the machine policy, or a saved approval",
           {{"--workspace", "DIR", "Whose approval to remove (default: the current folder's)"},
-           {"KIND", "", "network, command, udp, socket, read, write or approval", Option::Count::required},
+           {"KIND", "", removable_kinds(), Option::Count::required},
            {"RULE", "", "The rule as it is written, or the approval's id", Option::Count::any}},
           remove_rules_or_approvals};
 }

@@ -13,10 +13,13 @@ namespace execgate {
 namespace {
 
 void lint_repeats(const std::vector<ListedRule>& listing, Words& findings) {
-  std::set<std::array<std::string_view, 4>> seen;
+  // One file can be in two layers, as when the machine policy is named for the check.
+  std::set<std::pair<std::optional<Layer>, std::array<std::string_view, 4>>> seen;
+  std::set<std::array<std::string_view, 4>> reported;
   for (const ListedRule& rule : listing) {
-    if (rule.layer == Layer::profile || seen.insert({rule.source, rule.key, rule.text, rule.details}).second)
-      continue;
+    const std::array<std::string_view, 4> identity{rule.source, rule.key, rule.text, rule.details};
+    if (rule.layer == Layer::profile || seen.emplace(rule.layer, identity).second) continue;
+    if (!reported.insert(identity).second) continue;
     findings.push_back(
         fmt::format("{}: {} {} is there twice", printable(rule.source), rule.key, excerpt(rule.text)));
   }

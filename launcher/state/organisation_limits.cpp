@@ -8,11 +8,12 @@ namespace {
 
 // A file of allow lists alone restricts too, as it turns the lower layers' allows off.
 bool restricts(const PolicyFile& file) {
-  const auto allows = [&](const SettingKey& key) {
-    return file.states(key.key) && (file.rules.*key.setting).decision == Decision::allow;
+  const auto is_harmless = [&](const auto& stated) {
+    const auto* setting = std::ranges::find(setting_keys, stated.first, &SettingKey::key);
+    if (setting != std::end(setting_keys)) return (file.rules.*setting->setting).decision == Decision::allow;
+    return stated.first == "scripts" || (stated.first == "credentials" && file.rules.credentials.empty());
   };
-  return !file.rules.credentials.empty() ||
-         std::ssize(file.stated) > std::ranges::count_if(setting_keys, allows);
+  return !std::ranges::all_of(file.stated, is_harmless);
 }
 
 }  // namespace

@@ -54,6 +54,19 @@ class Layers : public testing::Test {
   std::vector<ListedRule> listing;
 };
 
+TEST_F(Layers, AnyLayerCanRequireThePrivateView) {
+  EXPECT_FALSE(merged({{run, "{}"}}).requires_private_view);
+  EXPECT_TRUE(merged({{machine, R"({"view": "private"})"}, {run, "{}"}}).requires_private_view);
+}
+
+TEST_F(Layers, AnOrganisationClosesThePortsWithItsOwnOrWithItsHosts) {
+  const Texts::value_type ports{run, R"({"allowListen": [3000, "8080", "$UNSET"]})"};
+  EXPECT_THAT(texts(merged({ports}).allow_listen), ElementsAre("3000", "8080"));
+  EXPECT_THAT(texts(merged({{organisation, R"({"allowListen": [80]})"}, ports}).allow_listen),
+              ElementsAre("80"));
+  EXPECT_THAT(merged({{organisation, R"({"allowNetwork": []})"}, ports}).allow_listen, IsEmpty());
+}
+
 TEST_F(Layers, OnlyARunsFileImpliesSettings) {
   EXPECT_EQ(settings({}), "allow/- deny/- allow/-");
   EXPECT_EQ(settings({{machine, R"({"default": "deny"})"}}), "deny/machine deny/- allow/-");
