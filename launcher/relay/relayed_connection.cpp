@@ -90,7 +90,7 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
   }
 
   ssize_t fill(Flow& flow) {
-    if (&flow == &outward_ && !check_.is_finished()) return read_and_check();
+    if (&flow == &outward_ && job_.check_host && !check_.is_finished()) return read_and_check();
     auto pipe = commons_.pipes.take();
     if (!pipe) {
       const ssize_t size = receive(flow.from);
