@@ -3,6 +3,7 @@
 #include <span>
 
 #include "engine/base/text.hpp"
+#include "engine/data/housekeeping.hpp"
 
 namespace execgate {
 
@@ -15,22 +16,6 @@ struct StateFolder {
   std::string skills{};       // the name in it of the skills store, if any
   // The files in it, with a space between, that name MCP servers and hooks.
   std::string_view service_files{};
-};
-
-// A program that an agent's own binary stands in for, when it is started under another name.
-struct BuiltInTool {
-  std::string_view started_as;
-  std::string_view program;  // what rules call it; empty for the agent's own editor, which needs no rule
-  std::string_view added_flags{};  // globs, in order, for what the agent puts before the caller's arguments
-};
-
-// What an agent starts for itself. Each list has a pattern a line.
-struct Housekeeping {
-  std::string_view commands{};       // started by the agent's own process; they pass no grant
-  std::string_view trusted{};        // the same, but nothing can steer them, so they pass one
-  std::string_view shells{};         // globs for the text of the agent's own `sh -c`
-  std::string_view helpers{};        // started by those shells and commands
-  std::string_view tool_variable{};  // set for tool commands only, so that none is taken for housekeeping
 };
 
 struct Profile {
@@ -48,8 +33,6 @@ struct Profile {
 };
 
 std::span<const Profile> all_profiles();
-// What every agent may start, besides its own housekeeping.
-const Housekeeping& common_housekeeping();
 // Null for a name that is no agent's.
 const Profile* find_profile(std::string_view name);
 // Whether a word of a command line is this agent's program or package.
