@@ -22,8 +22,7 @@ struct Profile {
   std::string name;
   Words programs{};  // root commands that mean this agent
   Words model_hosts{};
-  Words base_url_variables{};  // point the agent at another model host
-  std::string credential_service{};
+  std::string credential_service{};  // whose base URL variables point the agent at another model host
   std::vector<StateFolder> state{};
   Words environment{};         // NAME=value entries that keep the agent inside the sandbox
   Words terminal_arguments{};  // the same, put after its name where it runs on a terminal

@@ -33,4 +33,9 @@ const Service* find_service(std::string_view name) {
   return nullptr;
 }
 
+std::vector<std::string_view> base_url_variables(std::string_view service) {
+  const Service* found = find_service(service);
+  return split(found != nullptr ? found->base_url_variables : "", ' ');
+}
+
 }  // namespace execgate

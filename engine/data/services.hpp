@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace execgate {
 
@@ -21,5 +22,7 @@ struct Service {
 std::span<const Service> known_services();
 // By its name or by one of its variables; null where there is none.
 const Service* find_service(std::string_view name);
+// None where there is no such service.
+std::vector<std::string_view> base_url_variables(std::string_view service);
 
 }  // namespace execgate

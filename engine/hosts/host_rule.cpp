@@ -69,6 +69,16 @@ Result<Destination> Destination::parse(std::string_view text) {
   return Destination{TRY(parse_name(host)), {}, port};
 }
 
+std::optional<Destination> Destination::of_url(const Url& url) {
+  const bool secure = url.has_scheme("https");
+  auto destination = parse(url.authority);
+  // Some clients end the host at a backslash.
+  const bool ambiguous = url.login.value_or("").find('\\') != std::string_view::npos;
+  if (!destination || ambiguous || (!secure && !url.has_scheme("http"))) return std::nullopt;
+  if (destination->port == 0) destination->port = secure ? 443 : 80;
+  return *destination;
+}
+
 std::string Destination::text() const {
   if (port == 0) return host();
   const bool bracketed = name.empty() && !address.is_v4();

@@ -3,6 +3,7 @@
 #include "engine/base/result.hpp"
 #include "engine/wire/address.hpp"
 #include "engine/wire/host_name.hpp"
+#include "engine/wire/url.hpp"
 
 namespace execgate {
 
@@ -17,6 +18,8 @@ struct Destination {
 
   // HOST, HOST:PORT or [IPV6]:PORT.
   static Result<Destination> parse(std::string_view text);
+  // Of an http or https URL, with the scheme's port where it gives none.
+  static std::optional<Destination> of_url(const Url& url);
   static Destination of(const Endpoint& endpoint) { return {"", endpoint.address, endpoint.port}; }
   std::string host() const { return name.empty() ? address.text() : name; }
   std::string text() const;

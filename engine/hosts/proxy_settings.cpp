@@ -1,7 +1,7 @@
 #include "engine/hosts/proxy_settings.hpp"
 
-#include <boost/beast/core/detail/base64.hpp>
-#include <charconv>
+#include "engine/base/base64.hpp"
+#include "engine/wire/url.hpp"
 
 namespace execgate {
 namespace {
@@ -21,46 +21,21 @@ Variable read_variable(const Environment& environment, std::string_view lower, s
   return variable;
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    uint8_t byte = text.front();
-    const bool escape = byte == '%' && text.size() >= 3 &&
-                        std::isxdigit(static_cast<uint8_t>(text[2])) != 0 &&
-                        std::from_chars(&text[1], &text[1] + 2, byte, 16).ec == std::errc{};
-    decoded += static_cast<char>(byte);
-    text.remove_prefix(escape ? 3 : 1);
-  }
-  return decoded;
-}
-
-std::string authorization_header(std::string_view user_part) {
-  namespace base64 = boost::beast::detail::base64;
-  std::string login = percent_decoded(user_part);
-  if (user_part.find(':') == std::string_view::npos) login += ':';
-  std::string encoded(base64::encoded_size(login.size()), '\0');
-  base64::encode(encoded.data(), login.data(), login.size());
-  return fmt::format("Proxy-Authorization: Basic {}\r\n", encoded);
+std::string authorization_header(std::string_view login) {
+  const std::string whole = percent_decoded(login) + (login.find(':') == std::string_view::npos ? ":" : "");
+  return fmt::format("Proxy-Authorization: Basic {}\r\n", to_base64(whole));
 }
 
 // An error never repeats the value, which may hold a password.
 Result<std::optional<Proxy>> parse_proxy(const Variable& variable, bool tunnels) {
   constexpr uint16_t http_port = 80;
-  std::string_view url = variable.value;
-  if (url.empty()) return std::nullopt;
-  if (const size_t scheme = url.find("://"); scheme != std::string_view::npos) {
-    if (canonical_name(url.substr(0, scheme)) != "http") {
-      return fail("{}: only an http:// proxy can be the upstream; unset it to connect directly",
-                  variable.name);
-    }
-    url.remove_prefix(scheme + 3);
+  if (variable.value.empty()) return std::nullopt;
+  const Url url = Url::split_server(variable.value);
+  if (!url.scheme.empty() && !url.has_scheme("http")) {
+    return fail("{}: only an http:// proxy can be the upstream; unset it to connect directly", variable.name);
   }
-  Proxy proxy{{}, "", tunnels};
-  if (const size_t at = url.rfind('@'); at != std::string_view::npos) {
-    proxy.headers = authorization_header(url.substr(0, at));
-    url.remove_prefix(at + 1);
-  }
-  const auto server = Destination::parse(url.substr(0, url.find('/')));
+  Proxy proxy{{}, url.login ? authorization_header(*url.login) : "", tunnels};
+  const auto server = Destination::parse(url.authority);
   if (!server) return fail("{}: {}", variable.name, server.error().message);
   proxy.server = *server;
   if (proxy.server.port == 0) proxy.server.port = http_port;

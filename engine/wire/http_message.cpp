@@ -68,10 +68,6 @@ class BeastParser final : public MessageReader::Parser, http::basic_parser<IsReq
 
 }  // namespace
 
-bool equal_but_for_case(std::string_view one, std::string_view other) {
-  return boost::beast::iequals(one, other);
-}
-
 bool HttpHeader::is(std::string_view other_name) const {
   return equal_but_for_case(name, other_name);
 }

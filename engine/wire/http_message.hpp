@@ -4,6 +4,7 @@
 
 #include "engine/base/result.hpp"
 #include "engine/base/text.hpp"
+#include "engine/wire/url.hpp"
 
 namespace execgate {
 
@@ -22,8 +23,6 @@ struct HttpHead {
   bool chunked = false;
   bool has_body = false;
 };
-
-bool equal_but_for_case(std::string_view one, std::string_view other);
 
 // Takes one HTTP/1 message apart. Each call removes from `input` what it used; the caller keeps the rest
 // and offers it again with more.

@@ -1,3 +1,4 @@
+#include "engine/data/services.hpp"
 #include "engine/policy/layers.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
@@ -23,8 +24,8 @@ void list_profile(const Profile& profile, Listing& listing) {
   const auto add = [&](std::string_view key, std::string text, std::string details = "") {
     listing.push_back({Layer::profile, profile.name, key, std::move(text), std::move(details)});
   };
-  for (const std::string& variable : profile.base_url_variables)
-    add("baseUrl", variable, "its host is a model host");
+  for (const std::string_view variable : base_url_variables(profile.credential_service))
+    add("baseUrl", std::string(variable), "its host is a model host");
   if (!profile.credential_service.empty()) add("credentialService", profile.credential_service);
   for (const StateFolder& folder : profile.state) {
     const std::string copied =

@@ -151,9 +151,9 @@ TEST_F(Layers, AnotherHomeDoesNotMoveTheOrganisationsPaths) {
 }
 
 TEST(ModelHosts, FollowTheUsersBaseUrl) {
-  const Profile profile{.name = "agent", .model_hosts = {"api.test"}, .base_url_variables = {"URL"}};
+  const Profile profile{.name = "agent", .model_hosts = {"api.test"}, .credential_service = "xai"};
   const auto hosts = [&](const std::string& url) {
-    return model_hosts(profile, Environment({"URL=" + url}));
+    return model_hosts(profile, Environment({"XAI_BASE_URL=" + url}));
   };
   EXPECT_THAT(hosts("https://u:p@Gateway.test/v1"), ElementsAre("api.test", "gateway.test:443"));
   EXPECT_THAT(hosts("http://[::1]:8080?x"), ElementsAre("api.test", "[::1]:8080"));
