@@ -4,7 +4,19 @@ import signal
 
 import pytest
 
-from harness import enter_private_namespaces, installed_tools, new_sandbox
+from harness import installed_tools, new_sandbox
+from machine import DEFAULT_SETTING, VIEWS, enter_machine, kept_folders
+
+# With --setting=all, these are run in the container too. The others do not depend on its marks and limits.
+IN_CONTAINER = ("agents/test_real_agents.py", "credentials/test_environment.py", "credentials/test_injection.py",
+                "files/", "gate/test_caller_state.py", "gate/test_exec.py", "gate/test_lifecycle.py",
+                "gate/test_supervisor.py", "network/test_local.py", "network/test_names.py", "network/test_sockets.py",
+                "terminal/test_relay.py", "test_rig.py")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--setting", default=DEFAULT_SETTING, choices=[*VIEWS, "all"],
+                     help="the machine that the tests run on (default: %(default)s)")
 
 
 def pytest_configure():
@@ -14,22 +26,55 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+def excluded_because(mark, chosen):
+    """The reason of an `only` mark that leaves the chosen setting out."""
+    def check(*, reason, view=VIEWS[chosen], setting=chosen):
+        settings = [setting] if isinstance(setting, str) else setting
+        assert view in VIEWS.values() and set(settings) <= set(VIEWS), f"no such view or setting: {mark}"
+        return None if view == VIEWS[chosen] and chosen in settings else reason
+    return check(*mark.args, **mark.kwargs)
+
+
+def pytest_generate_tests(metafunc):
+    """With --setting=all, a test runs once in each setting that it is meant for."""
+    if metafunc.config.getoption("setting") == "all":
+        marks = list(metafunc.definition.iter_markers("only"))
+        settings = [setting for setting in VIEWS if not any(excluded_because(mark, setting) for mark in marks)]
+        if not metafunc.definition.nodeid.removeprefix("integration/").startswith(IN_CONTAINER):
+            settings = [setting for setting in settings if setting != "container"] or settings
+        metafunc.parametrize("setting", settings, indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def setting(request):
+    chosen = getattr(request, "param", request.config.getoption("setting"))
+    for mark in request.node.iter_markers("only"):
+        if reason := excluded_because(mark, chosen):
+            pytest.skip(f"not in the setting {chosen}: {reason}")
+    return chosen
+
+
 @pytest.fixture(scope="session")
 def tools():
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to make namespaces")
     with installed_tools() as folder:
         yield folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def keep_pytests_folder(tmp_path_factory):
+    kept_folders.add(tmp_path_factory.getbasetemp())
+
+
 @pytest.fixture(autouse=True)
-def private_namespaces():
-    """No test can reach a real host, or change the real /etc."""
-    if os.geteuid() != 0:
-        pytest.skip("needs root, to make namespaces")
-    with enter_private_namespaces():
-        yield
+def machine(tools, setting):
+    """No test can reach a real host, or change the real /etc, /home or /tmp."""
+    with enter_machine(setting) as entered:
+        yield entered
 
 
 @pytest.fixture
-def box(tools, private_namespaces):
-    with new_sandbox(tools) as sandbox:
+def box(machine, tools):
+    with new_sandbox(machine, tools) as sandbox:
         yield sandbox

@@ -5,27 +5,11 @@ import os
 import subprocess
 import threading
 
+from container_limits import CAPABILITIES, seccomp_profile
 from harness import SANITIZER_REPORTS, need
 
-CAPABILITIES = ["CAP_" + name for name in """CHOWN DAC_OVERRIDE FSETID FOWNER MKNOD NET_RAW SETGID SETUID SETFCAP
-    SETPCAP NET_BIND_SERVICE SYS_CHROOT KILL AUDIT_WRITE""".split()]
-# Docker's default profile lists what it allows; these are the calls of note that it leaves out.
-REFUSED_CALLS = """acct add_key bpf delete_module fanotify_init finit_module fsconfig fsmount fsopen fspick init_module
-    io_uring_enter io_uring_register io_uring_setup kcmp keyctl mount mount_setattr move_mount open_by_handle_at
-    open_tree perf_event_open pidfd_getfd pivot_root process_madvise quotactl reboot request_key setdomainname
-    sethostname setns swapoff swapon syslog umount2 unshare userfaultfd""".split()
-NAMESPACE_FLAGS = [0x20000, 0x2000000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000]
+LAPTOP_VARIABLES = {"XDG_RUNTIME_DIR", "EXECGATE_VIEW"}
 numbers = itertools.count()
-
-
-def seccomp_profile():
-    refuse = {"action": "SCMP_ACT_ERRNO", "errnoRet": 1}
-    rules = [{"names": REFUSED_CALLS, **refuse}, {"names": ["clone3"], **refuse, "errnoRet": 38}]
-    rules += [{"names": ["clone"], **refuse,
-               "args": [{"index": 0, "value": flag, "valueTwo": flag, "op": "SCMP_CMP_MASKED_EQ"}]}
-              for flag in NAMESPACE_FLAGS]
-    return {"defaultAction": "SCMP_ACT_ALLOW", "syscalls": rules,
-            "architectures": ["SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_X32", "SCMP_ARCH_AARCH64"]}
 
 
 def stock_container(box, argv, user=0, env=None, writable_system=False, more_capabilities=(), **options):
@@ -63,14 +47,16 @@ def stock_container(box, argv, user=0, env=None, writable_system=False, more_cap
                          else [bind("/usr", "ro"), bind("/etc", "ro")])
     config["mounts"] += [bind(box.tools, "ro"), *([bind(SANITIZER_REPORTS, "rw")] if SANITIZER_REPORTS else [])]
     config["mounts"] += [bind(folder, "rw") for folder in box.root.iterdir() if not folder.name.startswith("stock-")]
-    capabilities = CAPABILITIES + list(more_capabilities)
+    capabilities = [*(f"CAP_{name}" for name in CAPABILITIES), *more_capabilities]
+    usual = {key: value for key, value in box.env.items() if key not in LAPTOP_VARIABLES}
     config["process"] = {
         "args": [str(word) for word in argv], "cwd": str(box.ws), "user": {"uid": user, "gid": user},
-        "env": [f"{key}={value}" for key, value in {**box.env, **(env or {})}.items()],
+        "env": [f"{key}={value}" for key, value in {**usual, **(env or {})}.items()],
         "capabilities": {kind: capabilities for kind in ["bounding"] + ([] if user else ["effective", "permitted"])}}
     config["linux"]["seccomp"] = seccomp_profile()
     for namespace in config["linux"]["namespaces"]:
         if namespace["type"] == "network":
             namespace["path"] = f"/proc/{threading.get_native_id()}/ns/net"
     (bundle / "config.json").write_text(json.dumps(config))
-    return box.spawn(["runc", "--root", bundle / "state", "run", name], cwd=bundle, user=0, group=0, **options)
+    return box.spawn(["runc", "--root", bundle / "state", "run", name], cwd=bundle, user=0, group=0, on_host=True,
+                     **options)

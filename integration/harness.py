@@ -1,27 +1,35 @@
-"""Runs the real binary as an ordinary user, in scratch folders and private namespaces."""
+"""Runs the real binary as an ordinary user of a mock machine (see machine.py)."""
 import contextlib
-import ctypes
+import functools
 import json
 import os
 import shutil
 import socket
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
-BUILD = Path(os.environ.get("EXECGATE_BUILD", Path(__file__).parent.parent / "build")).resolve()
-# A folder for the reports of a build with sanitizers, so that none is lost in a stderr that a test ignores.
-SANITIZER_REPORTS = os.environ.get("SANITIZER_REPORTS")
+from container_limits import with_container_limits
+from machine import BUILD, SANITIZER_REPORTS, VIEWS, scratch_folder
+from machine import CLONE_NEWNET, CLONE_NEWNS, checked, libc  # noqa: F401 (tests take them from here)
+
 # LeakSanitizer would have to trace the supervisor, which allows nobody to.
 SANITIZER_OPTIONS = {f"{kind}SAN_OPTIONS": f"log_path={SANITIZER_REPORTS}/report:detect_leaks=0"
                      for kind in ("A", "UB", "T") if SANITIZER_REPORTS}
 needs_release_build = pytest.mark.skipif(bool(SANITIZER_REPORTS), reason="a sanitizer's run time gets in the way")
 USER = 4242
-CLONE_FS, CLONE_NEWNS, CLONE_NEWNET = 0x200, 0x20000, 0x40000000
-libc = ctypes.CDLL(None, use_errno=True)
+# What a home folder holds after a while. No sandbox may read the files with HOME_SECRET in them.
+HOME_SECRET = "canary-of-the-home-folder"
+LIVED_IN_HOME = {
+    ".bashrc": "[ -z \"$PS1\" ] || alias ll='ls -l'\n", ".profile": "export EDITOR=vi\n",
+    ".bash_history": f"login --password {HOME_SECRET}\n", ".ssh/id_ed25519": HOME_SECRET,
+    ".aws/credentials": f"[default]\naws_secret_access_key = {HOME_SECRET}\n",
+    ".config/browser/cookies": HOME_SECRET, ".cache/thumbnails/1.png": HOME_SECRET,
+    ".local/share/keyrings/login.keyring": HOME_SECRET, "Documents/taxes.txt": HOME_SECRET,
+    "other-project/.env": f"TOKEN={HOME_SECRET}\n",
+}
 
 EXAMPLE_POLICY = {
     "commands": {
@@ -32,33 +40,6 @@ EXAMPLE_POLICY = {
     "capabilities": {"fileWrite": "allow", "network": "ask"},
     "default": "ask",
 }
-
-
-def checked(result):
-    if result != 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-
-
-@contextlib.contextmanager
-def enter_private_namespaces():
-    """Gives this thread, and what it starts, a loopback-only network and a throwaway layer over /etc."""
-    with open("/proc/thread-self/ns/net") as net, open("/proc/thread-self/ns/mnt") as mnt, \
-            tempfile.TemporaryDirectory() as layer:
-        cwd = os.getcwd()
-        checked(libc.unshare(CLONE_NEWNS | CLONE_NEWNET))
-        try:
-            subprocess.run(f"""mount --make-rprivate / && ip link set lo up && mount -t tmpfs none {layer} &&
-                mkdir -m 755 {layer}/upper {layer}/work &&
-                mount -t overlay -o lowerdir=/etc,upperdir={layer}/upper,workdir={layer}/work none /etc &&
-                rm -rf /etc/execgate /etc/resolv.conf /etc/hosts""", shell=True, check=True)
-            Path("/etc/resolv.conf").write_text("nameserver 127.0.0.1\n")
-            Path("/etc/hosts").write_text(f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost\n")
-            yield
-        finally:
-            checked(libc.setns(net.fileno(), CLONE_NEWNET))
-            checked(libc.unshare(CLONE_FS))  # from the threads of mocks that are still ending
-            checked(libc.setns(mnt.fileno(), CLONE_NEWNS))
-            os.chdir(cwd)
 
 
 def need(*programs):
@@ -110,19 +91,32 @@ class Approver:
 
 
 class Sandbox:
-    """One test's scratch folders: `ws` (the current folder), `home`, `outside`, and `bin`, which is on PATH."""
+    """One test's user and folders, which all lie in `root`.
 
-    def __init__(self, root, tools):
-        self.root, self.tools = root, tools
-        self.ws, self.home, self.outside, self.bin = (root / n for n in ("ws", "home", "outside", "bin"))
+    `home` holds `ws`, the current folder. `outside` is the user's too, and `bin`, on PATH, is root's.
+    `view` is what a run gets in this `setting`: "private" or "shared".
+    """
+
+    def __init__(self, machine, tools):
+        self.root, self.tools, self.setting, self.view = machine.homes, tools, machine.setting, VIEWS[machine.setting]
+        self.home, self.outside, self.bin = (self.root / name for name in ("agent", "outside", "bin"))
+        self.ws, self.runtime = self.home / "ws", Path(f"/run/user/{USER}")
         self.bin.mkdir()
-        for folder in (self.ws, self.home, self.outside):
+        for folder in (self.home, self.ws, self.outside):
             folder.mkdir()
             os.chown(folder, USER, USER)
+        for name, content in LIVED_IN_HOME.items():
+            self.write(self.home / name, content, 0o600 if HOME_SECRET in content else 0o644)
         self.control, self.audit_path = self.outside / "control", self.outside / "audit.jsonl"
         self.binary = str(tools / "execgate")
         self.env = {"PATH": f"{self.bin}:{tools}:/usr/bin:/bin:/usr/sbin", "HOME": str(self.home), "LANG": "C.UTF-8"}
         self.env.update(SANITIZER_OPTIONS)
+        if self.setting != "container":
+            self.runtime.mkdir(0o700, parents=True, exist_ok=True)
+            os.chown(self.runtime, USER, USER)
+            self.env["XDG_RUNTIME_DIR"] = str(self.runtime)
+        if self.setting == "shared":
+            self.env["EXECGATE_VIEW"] = "shared"
         self.user, self.processes = USER, []
         with open("/etc/passwd", "a") as passwd, open("/etc/group", "a") as group:
             passwd.write(f"agent:x:{USER}:{USER}::{self.home}:/bin/bash\n")
@@ -160,12 +154,13 @@ class Sandbox:
         content = policy if isinstance(policy, (str, bytes)) else json.dumps(policy)
         return self.write(self.outside / "policy.json", content)
 
-    def spawn(self, argv, env=None, **options):
-        """Starts any program as the user, with a clean environment."""
+    def spawn(self, argv, env=None, on_host=False, **options):
+        """Starts any program as the user, with a clean environment. `on_host` spares it a container's limits."""
         defaults = dict(cwd=self.ws, user=self.user, group=self.user, extra_groups=[], text=True, errors="replace",
                         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                         start_new_session=True)
-        process = subprocess.Popen(argv, env={**self.env, **(env or {})}, **{**defaults, **options})
+        start = functools.partial(subprocess.Popen, argv, env={**self.env, **(env or {})}, **{**defaults, **options})
+        process = with_container_limits(start) if self.setting == "container" and not on_host else start()
         self.processes.append(process)
         return process
 
@@ -214,29 +209,16 @@ class Sandbox:
                 process.wait(10)
             except subprocess.TimeoutExpired:
                 process.kill()
-        for line in reversed(Path("/proc/thread-self/mounts").read_text().splitlines()):
-            if (point := line.split()[1]).startswith(f"{self.root}/"):
-                subprocess.run(["umount", "--lazy", point], check=True)
-        shutil.rmtree(self.root, ignore_errors=True)
-
-
-def scratch_folder():
-    folder = Path(tempfile.mkdtemp(prefix="eg-", dir=os.environ.get("EXECGATE_SCRATCH", "/var/tmp")))
-    folder.chmod(0o755)
-    return folder
 
 
 @contextlib.contextmanager
 def installed_tools():
     """A folder that any user can read and only root can write: execgate and the probes."""
-    folder = scratch_folder()
-    try:
+    with scratch_folder() as folder:
         for program in [BUILD / "execgate", *(BUILD / "probes").glob("*")]:
             shutil.copy(program, folder)
         yield folder
-    finally:
-        shutil.rmtree(folder)
 
 
-def new_sandbox(tools):
-    return contextlib.closing(Sandbox(scratch_folder(), tools))
+def new_sandbox(machine, tools):
+    return contextlib.closing(Sandbox(machine, tools))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import enter_private_namespaces, installed_tools, new_sandbox
+from harness import installed_tools, new_sandbox
+from machine import enter_machine
 
 available = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"measure"})
 if unknown := set(sys.argv[1:]) - set(available):
@@ -13,7 +14,7 @@ if unknown := set(sys.argv[1:]) - set(available):
 
 with installed_tools() as tools:
     for name in sys.argv[1:] or available:
-        with enter_private_namespaces(), new_sandbox(tools) as box:
+        with enter_machine() as machine, new_sandbox(machine, tools) as box:
             try:
                 importlib.import_module(f"benchmarks.{name}").run(box)
             except pytest.skip.Exception as skipped:

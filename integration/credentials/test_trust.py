@@ -33,7 +33,7 @@ def test_client_that_ignores_ssl_cert_file_keeps_the_public_authorities(box, ser
 
 def test_relative_path_is_carried_without_a_credential(box, service, company):
     result = box.run("curl -sS https://other.test/", policy(credentials=[]),
-                     env={"CURL_CA_BUNDLE": "../outside/company/root.pem"})
+                     env={"CURL_CA_BUNDLE": "../../outside/company/root.pem"})
     assert len(service.requests) == 1, result.stderr
 
 

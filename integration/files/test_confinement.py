@@ -22,8 +22,8 @@ def test_no_spelling_reaches_a_file_outside(box, canary, hidden):
         neighbour = box.spawn(["sleep", "100"], stdin=held, cwd=canary.parent)
     result = box.run(f"""
         ln -s {canary} link; ln -s {canary.parent} folder; ln {canary} hard
-        for path in {canary} link folder/canary ../outside/kept/canary /proc/self/root{canary} \
-                /proc/self/cwd/../outside/kept/canary /proc/{neighbour.pid}/fd/0 /proc/{neighbour.pid}/cwd/canary \
+        for path in {canary} link folder/canary ../../outside/kept/canary /proc/self/root{canary} \
+                /proc/self/cwd/../../outside/kept/canary /proc/{neighbour.pid}/fd/0 /proc/{neighbour.pid}/cwd/canary \
                 /proc/$PPID/root{canary}; do
             cat $path; echo x >> $path; truncate -s 0 $path; chmod 777 $path; touch $path; ln -L $path hard
         done
@@ -124,10 +124,10 @@ def test_a_home_in_a_system_folder_stays_closed(box):
     assert result.stdout == "data"
 
 
-@pytest.mark.parametrize("spelling", ["home/", "home/.", "link"])
+@pytest.mark.parametrize("spelling", ["agent/", "agent/.", "link"])
 def test_a_toolchain_that_is_the_home_folder_does_not_open_it(box, spelling):
     box.write(box.home / "token", SECRET)
-    (box.root / "link").symlink_to("home")
+    (box.root / "link").symlink_to(box.home)
     assert box.run("cat ~/token; echo ran", env={"VOLTA_HOME": f"{box.root}/{spelling}"}).stdout == "ran\n"
 
 
@@ -156,8 +156,8 @@ def test_removing_a_file_by_another_route(box, canary):
 
 @pytest.mark.parametrize("path, file_write, decision, status", [
     ("new/file", "allow", "allow", 0), ("new", "ask", "ask", 2), ("new", "deny", "deny", 1),
-    ("../outside/x", "allow", "deny", 1), ("out/x", "allow", "deny", 1), (".env", "allow", "deny", 1),
-    ("../home/cache/x", "deny", "allow", 0), ("/dev/null", "deny", "allow", 0)])
+    ("../../outside/x", "allow", "deny", 1), ("out/x", "allow", "deny", 1), (".env", "allow", "deny", 1),
+    ("../cache/x", "deny", "allow", 0), ("/dev/null", "deny", "allow", 0)])
 def test_check_write(box, path, file_write, decision, status):
     box.write(".env")
     box.write(box.home / "cache/a")

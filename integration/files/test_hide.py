@@ -1,6 +1,7 @@
 """Hidden and protected files inside a grant, and the calls that the supervisor does for the sandbox there."""
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,7 @@ def test_execgates_own_files_stay_protected_under_any_grant(box):
     organisation.write_text("{}")
     box.user = 0
     os.chown(secrets.parent, 0, 0)
+    shutil.rmtree(box.home / ".config")
     result = box.run(f"""cat {secrets} {box.audit_path}
         echo junk | tee -a {secrets} {organisation} {box.audit_path} >&2
         rm {box.audit_path} {box.control} {organisation}; test -S {box.control} || echo lost

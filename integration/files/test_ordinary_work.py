@@ -22,8 +22,9 @@ def git_identity(box):
 def same_as_bare(box, script, rules=None, env=None):
     """Runs in the sandbox first, so that it finds no cache. Both runs start from the same workspace."""
     subprocess.run(["cp", "-a", box.ws, box.root / "fresh"], check=True)
+    before = set(os.listdir(box.home))
     confined = box.run("set -e\n" + script, rules, env=env)
-    assert set(os.listdir(box.home)) == {".gitconfig", ".local"}
+    assert set(os.listdir(box.home)) == before
     shutil.rmtree(box.ws)
     (box.root / "fresh").rename(box.ws)
     bare = box.bare("set -e\n" + script, env=env)
@@ -142,7 +143,7 @@ def test_tools_in_the_home_folder_run_and_logins_beside_them_stay_closed(box):
 
 def test_caches_last_and_belong_to_one_workspace(box):
     output(box.run("mkdir -p $XDG_CACHE_HOME; echo kept > $XDG_CACHE_HOME/a"))
-    assert box.run("cat $XDG_CACHE_HOME/a").stdout == "kept\n" and not (box.home / ".cache").exists()
+    assert box.run("cat $XDG_CACHE_HOME/a").stdout == "kept\n" and not (box.home / ".cache/a").exists()
     assert box.run("cat $XDG_CACHE_HOME/a", cwd=box.write(box.outside / "other/a").parent).stdout == ""
 
 
@@ -171,5 +172,4 @@ def test_packages_install_in_a_stock_container(box):
 def test_tmp_is_writable_only_in_a_container(box):
     script = 'f=$(mktemp -p /tmp) && rm $f && echo written'
     assert output(box.finish(stock_container(box, box.run_argv(script), user=box.user))) == "written\n"
-    if not any(map(os.path.exists, ("/.dockerenv", "/run/.containerenv", "/run/secrets/kubernetes.io"))):
-        assert box.run(script).stdout == ""
+    assert box.run(script).stdout == ("written\n" if box.setting == "container" else "")

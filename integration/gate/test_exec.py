@@ -264,4 +264,4 @@ def test_the_audit_log_is_not_written_through_a_link_to_a_file(box):
     box.audit_path.unlink()
     box.audit_path.symlink_to("/dev/null")
     assert box.run(["true"]).returncode == 0
-    assert box.bare("execgate run --audit /dev/fd/3 -- true 3>../outside/log; cat ../outside/log").stdout
+    assert box.bare("execgate run --audit /dev/fd/3 -- true 3>../../outside/log; cat ../../outside/log").stdout

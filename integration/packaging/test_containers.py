@@ -2,14 +2,13 @@
 import json
 import os
 import re
-import tempfile
-from pathlib import Path
 
 import pytest
 import yaml
 
-from harness import enter_private_namespaces, need, wait_for
+from harness import need, wait_for
 from images import AGENT, EXECGATE_IMAGE, PACKAGING, RUN, Podman, busybox, debian
+from machine import enter_machine, scratch_folder
 
 POLICY = json.dumps({"default": "allow", "commands": {"deny": ["rm -rf *", "touch *"]}})
 GUARDED = f"""COPY --from={EXECGATE_IMAGE} /execgate /usr/local/bin/
@@ -19,10 +18,8 @@ ENTRYPOINT {json.dumps(["execgate", "run", "--policy", POLICY, "--"])}"""
 @pytest.fixture(scope="module")
 def images(tools):
     need("podman", "runc", "busybox")
-    if os.geteuid() != 0:
-        pytest.skip("needs root, to run podman")
-    with tempfile.TemporaryDirectory(prefix="eg-", dir="/var/tmp") as folder, enter_private_namespaces():
-        podman = Podman(Path(folder))
+    with scratch_folder() as folder, enter_machine():
+        podman = Podman(folder)
         podman.build(EXECGATE_IMAGE, tools, "-f", PACKAGING / "Containerfile")
         for base in (debian, busybox):
             podman.build_base(base.__name__, base)
@@ -31,7 +28,7 @@ def images(tools):
 
 
 @pytest.fixture
-def podman(images, private_namespaces):
+def podman(images, machine):
     yield images
     images("pod", "rm", "--all", "--force", "--time=0")
     images("rm", "--all", "--force", "--time=0")

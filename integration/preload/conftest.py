@@ -1,21 +1,19 @@
-import contextlib
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import enter_private_namespaces, need
+from harness import need
+from machine import Machine, scratch_folder
 from preload.modes import IN_GVISOR, Guard, LocalHosts
 
-
-@pytest.fixture(autouse=True)
-def private_namespaces():
-    """gVisor is started inside the namespaces of a test, with no network and a throwaway layer over all files."""
-    if os.geteuid() != 0:
-        pytest.skip("needs root, to make namespaces")
-    with contextlib.nullcontext() if IN_GVISOR else enter_private_namespaces():
-        yield
+if IN_GVISOR:
+    @pytest.fixture(autouse=True)
+    def machine():
+        """gVisor is started on the machine of a test, with no network and a throwaway layer over all files."""
+        with scratch_folder() as homes:
+            yield Machine(homes, "shared")
 
 
 @pytest.fixture(params=["gvisor"] if IN_GVISOR else ["seccomp", "preload", "nested"])

@@ -2,15 +2,14 @@
 
     PYTHONPATH=integration python3 -m terminal.pictures
 """
-import contextlib
 import html
 import itertools
-import subprocess
 from pathlib import Path
 from typing import Any
 
 from agents.real_agents import make_project
-from harness import EXAMPLE_POLICY, Sandbox, enter_private_namespaces, installed_tools
+from harness import EXAMPLE_POLICY, installed_tools, new_sandbox
+from machine import enter_machine
 from terminal.console import READY, Console
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
@@ -83,7 +82,5 @@ def take_pictures(box: Any) -> None:
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
-    with installed_tools() as tools, enter_private_namespaces():
-        subprocess.run("mount -t tmpfs none /srv && mkdir /srv/demo", shell=True, check=True)
-        with contextlib.closing(Sandbox(Path("/srv/demo"), tools)) as sandbox:
-            take_pictures(sandbox)
+    with installed_tools() as tools, enter_machine() as machine, new_sandbox(machine, tools) as sandbox:
+        take_pictures(sandbox)
