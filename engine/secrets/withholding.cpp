@@ -24,7 +24,7 @@ Environment sandbox_environment(const SecretSources& sources, const Environment&
     // The address stays: without PIP_INDEX_URL, say, a private package's name would go to a public index.
     const auto cut = without_url_logins(value);
     const std::string_view rest = cut ? *cut : value;
-    if (is_secret_name(name) || holds_secret(value) || repeats_secret(rest) ||
+    if (is_named_secret(name, value) || holds_secret(value) || repeats_secret(rest) ||
         std::ranges::count(sources.rules, name, &CredentialRule::env) > 0) {
       removed.push_back(printable(name));
       // git refuses to start where one of its numbered settings is missing.

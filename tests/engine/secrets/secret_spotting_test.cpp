@@ -1,0 +1,78 @@
+#include "engine/secrets/secret_spotting.hpp"
+
+#include <gtest/gtest.h>
+
+#include "engine/base/base64.hpp"
+
+namespace execgate {
+namespace {
+
+// Put together here, so that no scanner takes this file for a leak.
+std::string made_up_token(std::string_view prefix) {
+  return std::string(prefix) + "MadeUp0123456789MadeUp0123456789";
+}
+
+TEST(SecretSpotting, KnowsAValueByItsName) {
+  for (const char* name :
+       {"STRIPE_KEY_PROD", "DB_PW", "BW_SESSION", "OP_SESSION_me", "TS_AUTHKEY", "DIRENV_DIFF",
+        "REDIS_PASS_2", "npmAuthIdent", "_auth", "clientSecret", "X-Api-Key", "DB_CREDS"}) {
+    EXPECT_TRUE(is_named_secret(name, "abc")) << name;
+  }
+  for (const char* name :
+       {"KEY_LENGTH", "DESKTOP_SESSION", "DBUS_SESSION_BUS_ADDRESS", "apiKeyHelper", "env_key",
+        "bearer_token_env_var", "PASSWORD_STORE_DIR", "tokenUrl", "SSH_PUBLIC_KEY", "key"}) {
+    EXPECT_FALSE(is_named_secret(name, "abc")) << name;
+  }
+  EXPECT_TRUE(is_named_secret("key", made_up_token("")));
+}
+
+TEST(SecretSpotting, APathOrASwitchIsNoSecret) {
+  for (const char* value : {"/home/u/key", "~/key", "/data/account.json", "./a.pem", "true", "0"})
+    EXPECT_FALSE(is_named_secret("APP_CREDENTIALS", value)) << value;
+  for (const char* value : {"/K7made/up+key", "/pass.word", "$ECRET"})
+    EXPECT_TRUE(is_named_secret("APP_SECRET", value)) << value;
+}
+
+TEST(SecretSpotting, KnowsTokensByTheirShape) {
+  for (const char* prefix :
+       {"ghp_", "sk-ant-api03-", "glpat-", "xoxb-", "AIza", "npm_", "eyJhbGc.eyJ", "x --token ", "Bearer ",
+        "https://hooks.example.com/services/T1/", "https://a.test/?key="}) {
+    EXPECT_TRUE(holds_secret(made_up_token(prefix))) << prefix;
+  }
+  EXPECT_TRUE(holds_secret(to_base64(R"({"private_key": "made up"})")));
+  EXPECT_TRUE(holds_secret("Server=a;Pwd=b"));
+  for (const char* value :
+       {"npm_config_update_notifier", "/src/task-runner-for-2024-builds", "sk-learn-is-no-token-at-all",
+        "/nix/store/0c7c96gikmzv87i7lv3vq5s1cmfjd6zf-hello/bin", "docker run -u 1000:1000"}) {
+    EXPECT_FALSE(holds_secret(value)) << value;
+  }
+}
+
+TEST(SecretSpotting, TellsAPasswordFromAPort) {
+  EXPECT_EQ(without_url_logins("postgres://me:123/pw@db.test/app"), "postgres://db.test/app");
+  EXPECT_EQ(without_url_logins("me:pw@tcp(db.test)/app"), "tcp(db.test)/app");
+  for (const char* value : {"http://localhost:4873/a@1.0", "http://mirror:4873/@scope/a", "npm:a@1"})
+    EXPECT_EQ(without_url_logins(value), std::nullopt) << value;
+}
+
+TEST(SecretSpotting, ACommandKeepsAllButItsSecrets) {
+  EXPECT_EQ(redacted(R"(API_KEY=a ./guard --token 'b c' -u me:d -H "Authorization: Bearer e" --password $F)",
+                     TextKind::command),
+            R"(API_KEY=proxy-managed ./guard --token 'proxy-managed' -u me:proxy-managed )"
+            R"(-H "Authorization: Bearer proxy-managed" --password $F)");
+  EXPECT_EQ(redacted("Bash(TOKEN=a)", TextKind::command), "Bash(TOKEN=proxy-managed)");
+  for (const char* rule :
+       {"Bash(curl * --token *)", "Bash(gh auth token:*)", "Bash(export TOKEN=*)", "Read(./secrets/**)"})
+    EXPECT_EQ(redacted(rule, TextKind::command), rule);
+}
+
+TEST(SecretSpotting, CodeLosesOnlyWhatLooksGenerated) {
+  const std::string code = R"(token = sha256_digest_of_it; grep -q 'BEGIN RSA PRIVATE KEY-----' "$1"
+password = "password"; curl "https://$USER:$TOKEN@a.test"; if "-----BEGIN PRIVATE KEY-----" in text: stop())";
+  EXPECT_EQ(redacted(code, TextKind::code), code);
+  EXPECT_EQ(redacted(made_up_token("API_KEY=") + "\nsend('" + made_up_token("ghp_") + "')", TextKind::code),
+            "API_KEY=proxy-managed\nsend('proxy-managed')");
+}
+
+}  // namespace
+}  // namespace execgate
