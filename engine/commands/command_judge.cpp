@@ -6,7 +6,7 @@ namespace execgate {
 namespace {
 
 // Why a command that looks allowed is not.
-std::string reason_for_default(const Exec& exec, const Allowance& allowance) {
+std::string reason_for_default(const Exec& exec, const AllowMatch& allowance) {
   if (allowance.is_look_alike) {
     return "allow rules for " + shell_quoted(exec.name) +
            " mean the installed program; this one needs a rule with its path";
@@ -17,7 +17,7 @@ std::string reason_for_default(const Exec& exec, const Allowance& allowance) {
 }
 
 Ruling unrestricted_ruling(const Exec& exec, const Findings& found, const Setting& fallback) {
-  if (found.cover.by) return {Decision::allow, *found.cover.by};
+  if (found.inherited.by) return {Decision::allow, *found.inherited.by};
   if (found.housekeeping != Housekeeper::Kind::none && !exec.carrier)
     return {Decision::allow, Basis::profile, "", Layer::profile};
   if (const CommandRule* rule = found.allowance.rule)
@@ -41,42 +41,43 @@ Ruling ruling_for(const Exec& exec, const Findings& found, const Setting& fallba
 }  // namespace
 
 struct CommandJudge::Rules {
-  Rules(const Policy& the_policy, CommandContext context)
+  Rules(const Policy& the_policy, CommandContext given)
       : policy(the_policy),
-        workspace(std::move(context.workspace)),
-        start(std::move(context.environment), context.profile.variables),
-        around{context.profile, start, workspace},
-        housekeeper(context.profile, std::move(context.services)),
+        workspace(std::move(given.workspace)),
+        start(std::move(given.environment), given.profile.variables),
+        context{given.profile, start, workspace},
+        housekeeper(given.profile, std::move(given.services)),
         commands(policy, {std::string(start.environment().get("HOME").value_or("")), workspace}) {}
 
   const Policy& policy;
   std::string workspace;
   StartingEnvironment start;
-  Exec::Surroundings around;
+  Exec::Context context;
   Housekeeper housekeeper;
   CommandRules commands;
 };
 
-CommandJudge::CommandJudge(const Policy& policy, CommandContext context)
-    : rules_(std::make_unique<Rules>(policy, std::move(context))) {}
+CommandJudge::CommandJudge(const Policy& policy, CommandContext given)
+    : rules_(std::make_unique<Rules>(policy, std::move(given))) {}
 
 CommandJudge::~CommandJudge() = default;
 
 CommandRuling CommandJudge::judge(const Command& command, const Standing& caller,
                                   ProgramFinder& finder) const {
-  Exec exec(command, caller, finder, rules_->around);
-  const Cover cover = cover_of(exec);
+  Exec exec(command, caller, finder, rules_->context);
+  const Inherited inherited = inherited_by(exec);
   // The direct child of an allowed command has the variables that this command gave it.
-  std::shared_ptr<const Words> vouched;
-  if (!cover.by && caller.is_origin_itself && caller.origin->vouches && !exec.changed_variables.empty()) {
-    vouched = std::make_shared<Words>(exec.vouch_for_variables());
+  std::shared_ptr<const Words> accepted_variables;
+  if (!inherited.by && caller.is_origin_itself && caller.origin->accepts_variables &&
+      !exec.changed_variables.empty()) {
+    accepted_variables = std::make_shared<Words>(exec.accept_variables());
   }
-  const bool is_uncovered = !cover.by || caller.role == Standing::Role::launch;
-  const Findings found{cover, is_uncovered ? rules_->housekeeper.classify(exec) : Housekeeper::Kind::none,
+  const bool stands_alone = !inherited.by || caller.role == Standing::Role::launch;
+  const Findings found{inherited, stands_alone ? rules_->housekeeper.classify(exec) : Housekeeper::Kind::none,
                        rules_->housekeeper.is_named_as_agent(exec), rules_->commands.allowance(exec),
-                       rules_->commands.restriction(exec, cover)};
+                       rules_->commands.restriction(exec, inherited)};
   const bool shows_all_variables =
-      is_uncovered && !exec.carrier && found.housekeeping == Housekeeper::Kind::none;
+      stands_alone && !exec.carrier && found.housekeeping == Housekeeper::Kind::none;
   CommandRuling ruled{
       ruling_for(exec, found, rules_->policy.fallback),
       exec.target(shows_all_variables ? exec.changed_variables : exec.changed_loader_variables()),
@@ -85,7 +86,7 @@ CommandRuling CommandJudge::judge(const Command& command, const Standing& caller
     ruled.ruling = {.reason = std::string(error)};
   if (ruled.ruling.decision == Decision::deny) return ruled;
   ruled.standing = standing_after(exec, found, ruled.ruling);
-  if (vouched) ruled.standing.vouched = std::move(vouched);
+  if (accepted_variables) ruled.standing.accepted_variables = std::move(accepted_variables);
   return ruled;
 }
 

@@ -76,8 +76,8 @@ TrueReading CommandRules::true_reading(const Exec& exec, Args changed_variables,
   return reading;
 }
 
-Allowance CommandRules::allowance(const Exec& exec) const {
-  Allowance allowance;
+AllowMatch CommandRules::allowance(const Exec& exec) const {
+  AllowMatch allowance;
   if (allow_.empty()) return allowance;
   allowance.is_look_alike = !exec.genuine && !allow_.naming(exec.name).empty();
   const auto reading = true_reading(exec, exec.changed_variables, allow_.names_paths());
@@ -113,23 +113,23 @@ bool CommandRules::excepts(const CommandRule& rule, const TrueReading& command) 
   });
 }
 
-Restriction CommandRules::restriction(const Exec& exec, const Cover& cover) const {
+Restriction CommandRules::restriction(const Exec& exec, const Inherited& inherited) const {
   Restriction out;
   if (deny_.empty() && ask_.empty()) return out;
   const std::vector<Reading> with_scripts =
       scripts_.empty() ? std::vector<Reading>() : readings_with_scripts(exec);
   const std::vector<Reading>& readings = scripts_.empty() ? exec.readings().all() : with_scripts;
   // Under a grant, the other variables are the granted command's own doing.
-  const bool covered = cover.by == Basis::grant;
+  const bool covered = inherited.by == Basis::grant;
   const Words changed = covered ? exec.changed_loader_variables() : exec.changed_variables;
-  if (cover.continues_origin) out.settled = exec.caller.origin->settled;
+  if (inherited.continues_origin) out.decided_rules = exec.caller.origin->decided_rules;
   for (const auto& [decision, index] : {std::pair(Decision::deny, &deny_), std::pair(Decision::ask, &ask_)}) {
     for (const auto& match :
          loose_matches(*index, readings, &exec.command.environment, {exec.command.cwd, base_.workspace})) {
       const CommandRule& rule = *match.rule;
-      if (rule.direct_only && (covered || match.reading->is_plumbing)) continue;
-      if (std::ranges::count(out.settled, &rule) > 0) continue;
-      out.settled.push_back(&rule);
+      if (rule.direct_only && (covered || match.reading->is_interpreter)) continue;
+      if (std::ranges::count(out.decided_rules, &rule) > 0) continue;
+      out.decided_rules.push_back(&rule);
       if (out.ruling || (!rule.except.empty() && excepts(rule, true_reading(exec, changed, true)))) continue;
       out.ruling = ruling_of(decision, match, exec);
       if (decision == Decision::deny) return out;

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "engine/commands/cover.hpp"
+#include "engine/commands/grant.hpp"
 #include "engine/commands/rule_matching.hpp"
 
 namespace execgate {
 
 // What the allow rules that match one command give it together.
-struct Allowance {
+struct AllowMatch {
   const CommandRule* rule = nullptr;  // the first of them
   size_t spelled_out = 0;             // the most arguments that one of them holds without a star
   bool judge_children = false;
@@ -19,7 +19,7 @@ struct Allowance {
 struct Restriction {
   std::optional<Ruling> ruling{};
   bool may_soften = false;  // an ask that matches the true reading stands in for `default: deny`
-  std::vector<const CommandRule*> settled{};  // once the command runs
+  std::vector<const CommandRule*> decided_rules{};  // once the command runs
 };
 
 // A policy's command rules, ready to be matched.
@@ -27,8 +27,8 @@ class CommandRules {
  public:
   CommandRules(const Policy& policy, PatternBase base);
 
-  Allowance allowance(const Exec& exec) const;
-  Restriction restriction(const Exec& exec, const Cover& cover) const;
+  AllowMatch allowance(const Exec& exec) const;
+  Restriction restriction(const Exec& exec, const Inherited& inherited) const;
 
   Words restricted_programs() const;
   Words allowed_programs() const;

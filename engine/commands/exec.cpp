@@ -13,19 +13,20 @@ std::string_view started_as(const Command& command) {
 }  // namespace
 
 Exec::Exec(const Command& the_command, const Standing& the_caller, ProgramFinder& the_finder,
-           const Surroundings& the_surroundings)
+           const Context& the_context)
     : command(the_command),
       caller(the_caller),
       finder(the_finder),
-      around(the_surroundings),
+      context(the_context),
       name(base_name(command.program.path)),
       arguments(Args(command.argv).subspan(command.argv.empty() ? 0 : 1)),
       honest(is_honestly_named(command.program, started_as(command))),
       genuine(honest && command.program.genuine),
-      changed_variables(around.start.changed_code_loaders(command.environment)) {
-  if (caller.vouched) {
-    std::erase_if(changed_variables,
-                  [&](const auto& entry) { return std::ranges::count(*caller.vouched, entry) > 0; });
+      changed_variables(context.start.changed_code_loaders(command.environment)) {
+  if (caller.accepted_variables) {
+    std::erase_if(changed_variables, [&](const auto& entry) {
+      return std::ranges::count(*caller.accepted_variables, entry) > 0;
+    });
   }
   if (caller.agent && caller.agent->real_path == command.program.real_path) take_as_built_in();
   tool = &Tool::named(name);
@@ -38,7 +39,7 @@ void Exec::find_carrier() {
 }
 
 void Exec::take_as_built_in() {
-  const auto tools = around.profile.built_in_tools;
+  const auto tools = context.profile.built_in_tools;
   const auto found = std::ranges::find(tools, base_name(started_as(command)), &BuiltInTool::started_as);
   if (found == tools.end()) return;
   built_in = &*found;
@@ -54,9 +55,9 @@ void Exec::take_as_built_in() {
 
 const Readings& Exec::readings() const {
   if (!readings_) {
-    readings_.emplace(command, around.workspace, finder);
+    readings_.emplace(command, context.workspace, finder);
     // A copy of the agent's binary does the same, so the name alone makes this a reading.
-    for (const BuiltInTool& each : around.profile.built_in_tools) {
+    for (const BuiltInTool& each : context.profile.built_in_tools) {
       if (each.program.empty() || base_name(started_as(command)) != each.started_as) continue;
       readings_->add(each.program, Words(arguments.begin(), arguments.end()));
     }
@@ -91,9 +92,10 @@ std::string_view Exec::unreadable() const {
   return readings_ || command.program.is_dynamic_loader ? readings().error() : "";
 }
 
-Words Exec::vouch_for_variables() {
+Words Exec::accept_variables() {
   Words entries = std::exchange(changed_variables, {});
-  if (caller.vouched) entries.insert(entries.end(), caller.vouched->begin(), caller.vouched->end());
+  if (caller.accepted_variables)
+    entries.insert(entries.end(), caller.accepted_variables->begin(), caller.accepted_variables->end());
   find_carrier();
   return entries;
 }

@@ -11,19 +11,19 @@ namespace execgate {
 // One exec while it is judged, with all that can be said of it before any rule is looked at.
 class Exec {
  public:
-  struct Surroundings {
+  struct Context {
     const Profile& profile;
     const StartingEnvironment& start;
     std::string_view workspace;
   };
   Exec(const Command& the_command, const Standing& the_caller, ProgramFinder& the_finder,
-       const Surroundings& the_surroundings);
+       const Context& the_context);
   Exec(const Exec&) = delete;
 
   const Command& command;
   const Standing& caller;
   ProgramFinder& finder;
-  const Surroundings& around;
+  const Context& context;
 
   // As the caller knows it: for one of the agent's built-in tools, the program that it stands in for.
   std::string_view name;
@@ -46,8 +46,8 @@ class Exec {
   Words changed_loader_variables() const;
   // Why it cannot be judged, if it cannot.
   std::string_view unreadable() const;
-  // Takes the changed variables as no change. Gives all that are vouched for from now on.
-  Words vouch_for_variables();
+  // Takes the changed variables as no change. Gives all that are accepted from now on.
+  Words accept_variables();
   // The line for questions and the audit.
   std::string target(Args shown_variables) const;
 

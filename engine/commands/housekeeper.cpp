@@ -26,7 +26,7 @@ bool starts_server(const AgentService& service, const Exec& exec) {
     return false;
   const std::string& program = service.argv[0];
   if (program.find('/') == std::string::npos) return exec.genuine && exec.name == program;
-  const auto full = program.starts_with('/') ? program : std::string(exec.around.workspace) + "/" + program;
+  const auto full = program.starts_with('/') ? program : std::string(exec.context.workspace) + "/" + program;
   return exec.honest && clean_path(full) == exec.command.program.path;
 }
 
@@ -36,7 +36,7 @@ Housekeeper::Kind Housekeeper::classify(const Exec& exec) const {
   const Role role = exec.caller.role;
   if (role == Role::agent) return classify_agents_own(exec);
   if (!exec.genuine || !exec.changed_loader_variables().empty()) return Kind::none;
-  if (role == Role::opening && is_named_as_agent(exec) && exec.changed_variables.empty()) return Kind::agent;
+  if (role == Role::launcher && is_named_as_agent(exec) && exec.changed_variables.empty()) return Kind::agent;
   if (role == Role::helper && is_on(&Housekeeping::helpers, exec)) return Kind::plain;
   if (exec.caller.is_login_shell && matches_any(login_commands, essential_line(exec))) return Kind::plain;
   return exec.built_in != nullptr && exec.built_in->program.empty() ? Kind::plain : Kind::none;
@@ -45,7 +45,7 @@ Housekeeper::Kind Housekeeper::classify(const Exec& exec) const {
 Housekeeper::Kind Housekeeper::classify_agents_own(const Exec& exec) const {
   const auto variable = profile_.housekeeping.tool_variable;
   const bool is_for_tool =
-      !variable.empty() && exec.around.start.is_changed(exec.command.environment, variable);
+      !variable.empty() && exec.context.start.is_changed(exec.command.environment, variable);
   const std::string_view agent_file = exec.caller.agent ? exec.caller.agent->real_path : std::string_view();
   if (!is_for_tool && is_service(exec)) return Kind::service;
   if (!exec.changed_loader_variables().empty()) return Kind::none;
@@ -55,9 +55,9 @@ Housekeeper::Kind Housekeeper::classify_agents_own(const Exec& exec) const {
   if (is_for_tool || !exec.genuine) return Kind::none;
   if (const auto text = exec.shell_text()) {
     const auto fits = [&](std::string_view glob) { return glob_matches(glob, trimmed(*text)); };
-    return std::ranges::any_of(split(profile_.housekeeping.shells, '\n'), fits) ? Kind::chore : Kind::none;
+    return std::ranges::any_of(split(profile_.housekeeping.shells, '\n'), fits) ? Kind::task : Kind::none;
   }
-  if (is_on(&Housekeeping::commands, exec)) return Kind::chore;
+  if (is_on(&Housekeeping::commands, exec)) return Kind::task;
   if (!exec.changed_variables.empty()) return Kind::none;
   if (is_on(&Housekeeping::trusted, exec)) return Kind::service;
   const bool is_relaunch =

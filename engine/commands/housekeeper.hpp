@@ -12,7 +12,7 @@ class Housekeeper {
   enum class Kind {
     none,
     agent,    // the agent itself, or its next stage
-    chore,    // it may start only the profile's helpers
+    task,     // it may start only the profile's helpers
     service,  // it passes a grant
     plain,    // it passes nothing
   };

@@ -8,7 +8,7 @@ namespace execgate {
 namespace {
 
 // An abbreviation with more meanings than this is one that the tool rejects.
-constexpr size_t most_meanings = 3;
+constexpr size_t max_meanings = 3;
 
 class InvocationParser {
  public:
@@ -96,7 +96,7 @@ class InvocationParser {
       if (section == nullptr || is_pattern_ || !tool_.is(ToolEntry::abbreviates)) continue;
       for (auto at = section->flags.lower_bound(name);
            at != section->flags.end() && at->first.starts_with(name); ++at) {
-        if (candidates.size() < most_meanings) candidates.push_back(&at->second);
+        if (candidates.size() < max_meanings) candidates.push_back(&at->second);
       }
     }
     // The table may lack the flag that was meant, so the next word is kept as a doubtful operand too.

@@ -8,7 +8,7 @@
 namespace execgate {
 namespace {
 
-constexpr int most_nested_wrappers = 8;
+constexpr int max_nested_wrappers = 8;
 
 std::optional<Carrier> as_shell(const Invocation& invocation) {
   const auto has = [&](std::string_view spellings) {
@@ -109,7 +109,7 @@ Choice program_choice(const Tool& tool, Args arguments) {
 
 Choice carried_choice(Carrier carrier, Args arguments) {
   size_t skipped = 0;
-  for (int depth = 0; depth < most_nested_wrappers && carrier.command_at != Carrier::unwritten; ++depth) {
+  for (int depth = 0; depth < max_nested_wrappers && carrier.command_at != Carrier::unwritten; ++depth) {
     skipped += carrier.command_at;
     if (carrier.is_shell) return {skipped};
     const Tool& tool = Tool::named(base_name(arguments[skipped]));

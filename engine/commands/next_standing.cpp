@@ -18,17 +18,18 @@ void add_missing(Words& hosts, const Words& more) {
 
 Role role_after(const Exec& exec, const Findings& found) {
   const Role before = exec.caller.role;
-  if (before == Role::launch && !exec.around.profile.programs.empty())
-    return exec.carrier ? Role::opening : Role::agent;
-  if (found.cover.continues_origin && found.cover.by && !exec.carrier) return before;
-  if (found.housekeeping == Own::agent || (found.is_named_as_agent && !found.cover.by)) return Role::agent;
-  if (found.housekeeping == Own::chore) return Role::helper;
-  return exec.carrier && (before == Role::opening || before == Role::helper) ? before : Role::tool;
+  if (before == Role::launch && !exec.context.profile.programs.empty())
+    return exec.carrier ? Role::launcher : Role::agent;
+  if (found.inherited.continues_origin && found.inherited.by && !exec.carrier) return before;
+  if (found.housekeeping == Own::agent || (found.is_named_as_agent && !found.inherited.by))
+    return Role::agent;
+  if (found.housekeeping == Own::task) return Role::helper;
+  return exec.carrier && (before == Role::launcher || before == Role::helper) ? before : Role::tool;
 }
 
 // For a command that no earlier one covers, and for the root command.
-void choose_cover(const Exec& exec, const Findings& found, Standing& standing, Origin& origin) {
-  const Allowance& allowance = found.allowance;
+void choose_grant(const Exec& exec, const Findings& found, Standing& standing, Origin& origin) {
+  const AllowMatch& allowance = found.allowance;
   const bool is_root = exec.caller.role == Role::launch;
   if (found.housekeeping == Own::service) return pass_grant(exec, exec.arguments.size(), standing, origin);
   if (exec.carrier) {
@@ -36,13 +37,13 @@ void choose_cover(const Exec& exec, const Findings& found, Standing& standing, O
     const bool is_spelled_out = exec.carrier->command_at < allowance.spelled_out && !allowance.judge_children;
     if (is_spelled_out) pass_grant(exec, allowance.spelled_out, standing, origin);
   } else if (is_root && (allowance.rule == nullptr || allowance.judge_children)) {
-    origin.cover = Basis::root;
+    origin.re_exec_basis = Basis::root;
   } else if (!is_root && (found.housekeeping != Own::none || standing.role == Role::agent)) {
     // Even where the agent itself is allowed or approved, what it asks for is still judged.
-    origin.cover = Basis::profile;
+    origin.re_exec_basis = Basis::profile;
   } else {
     pass_grant(exec, allowance.spelled_out, standing, origin);
-    origin.vouches = allowance.judge_children && !origin.chooses;
+    origin.accepts_variables = allowance.judge_children && !origin.chooses;
     if (allowance.judge_children) standing.grant.reset();
   }
 }
@@ -57,33 +58,34 @@ std::shared_ptr<const Program> agent_program(const Exec& exec) {
   return earlier;
 }
 
-void open_cover(const Exec& exec, const Findings& found, Standing& standing) {
+void start_origin(const Exec& exec, const Findings& found, Standing& standing) {
   auto origin = std::make_shared<Origin>(Origin::of(exec));
-  origin->settled = found.restriction.settled;
-  choose_cover(exec, found, standing, *origin);
+  origin->decided_rules = found.restriction.decided_rules;
+  choose_grant(exec, found, standing, *origin);
   const Words& shebang = exec.command.program.shebang;
   standing.awaits_interpreter = exec.genuine && !shebang.empty() && base_name(shebang[0]) == "env";
   standing.origin = std::move(origin);
   standing.is_origin_itself = true;
 }
 
-void continue_cover(const Exec& exec, const Findings& found, Standing& standing) {
+void pass_down(const Exec& exec, const Findings& found, Standing& standing) {
   const Standing& caller = exec.caller;
-  const bool continues = found.cover.continues_origin;
+  const bool continues = found.inherited.continues_origin;
   const bool is_past_shims = !is_shell_script(exec.command.program) && !exec.tool->is(ToolEntry::shell);
   if (!(continues && caller.origin->chooses && is_past_shims)) standing.grant = caller.grant;
   standing.origin = caller.origin;
   standing.is_origin_itself = continues;
-  const auto& settled = found.restriction.settled;
+  const auto& decided_rules = found.restriction.decided_rules;
   const bool is_carried = continues && caller.origin->is_carrier;
-  if (!is_carried && (settled.empty() || (continues && settled == caller.origin->settled))) return;
+  if (!is_carried && (decided_rules.empty() || (continues && decided_rules == caller.origin->decided_rules)))
+    return;
   auto origin = std::make_shared<Origin>(continues && !is_carried ? *caller.origin : Origin::of(exec));
   // The command takes over from its wrapper, so that its own re-execs are known.
   if (is_carried) {
     origin->chooses = caller.origin->chooses;
-    if (!origin->chooses || !exec.carrier) origin->cover = caller.origin->cover;
+    if (!origin->chooses || !exec.carrier) origin->re_exec_basis = caller.origin->re_exec_basis;
   }
-  origin->settled = settled;
+  origin->decided_rules = decided_rules;
   standing.origin = std::move(origin);
   standing.is_origin_itself = true;
 }
@@ -95,20 +97,20 @@ Standing standing_after(const Exec& exec, const Findings& found, const Ruling& r
   Standing standing{.network = caller.network,
                     .approved_hosts = caller.approved_hosts,
                     .named = found.allowance.names_program || ruling.decision == Decision::ask ||
-                             (found.cover.continues_origin && caller.named),
+                             (found.inherited.continues_origin && caller.named),
                     .role = role_after(exec, found),
                     .agent = caller.agent,
-                    .vouched = caller.vouched,
+                    .accepted_variables = caller.accepted_variables,
                     .is_login_shell = exec.carrier && exec.carrier->is_login_shell};
   add_missing(standing.network, found.allowance.network);
   if (ruling.decision == Decision::ask && ruling.by == Basis::rule) {
     add_missing(standing.approved_hosts, hosts_in_arguments(*exec.tool, exec.arguments));
   }
   if (standing.role == Role::agent) standing.agent = agent_program(exec);
-  if (found.cover.by && caller.role != Role::launch) {
-    continue_cover(exec, found, standing);
+  if (found.inherited.by && caller.role != Role::launch) {
+    pass_down(exec, found, standing);
   } else {
-    open_cover(exec, found, standing);
+    start_origin(exec, found, standing);
   }
   return standing;
 }

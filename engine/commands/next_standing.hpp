@@ -7,10 +7,10 @@ namespace execgate {
 
 // All that bears on one exec.
 struct Findings {
-  Cover cover;
+  Inherited inherited;
   Housekeeper::Kind housekeeping;
   bool is_named_as_agent;
-  Allowance allowance;
+  AllowMatch allowance;
   Restriction restriction;
 };
 

@@ -9,8 +9,8 @@
 namespace execgate {
 namespace {
 
-constexpr size_t most_readings = 32;
-constexpr size_t most_script_candidates = 4;
+constexpr size_t max_readings = 32;
+constexpr size_t max_script_candidates = 4;
 
 void add_name(Words& names, std::string_view name) {
   if (!name.empty() && std::ranges::find(names, name) == names.end()) names.emplace_back(name);
@@ -111,7 +111,7 @@ void Readings::read_shebang(const Program& script, Args arguments) {
   } else {
     read_names(names_for(interpreter_of(script)), all.last(arguments.size() + 1), false);
   }
-  for (Reading& reading : std::span(readings_).subspan(first)) reading.is_plumbing = script.genuine;
+  for (Reading& reading : std::span(readings_).subspan(first)) reading.is_interpreter = script.genuine;
 }
 
 void Readings::read_loader(Args arguments) {
@@ -135,7 +135,7 @@ void Readings::read_loader(Args arguments) {
 }
 
 void Readings::read_names(const Words& names, Args arguments, bool is_applet) {
-  if (readings_.size() >= most_readings) error_ = "too many programs are stacked in one command";
+  if (readings_.size() >= max_readings) error_ = "too many programs are stacked in one command";
   if (!error_.empty()) return;
   readings_.push_back({names, arguments});
   std::vector<const Tool*> seen;
@@ -194,7 +194,7 @@ void Readings::read_script(const Tool& interpreter, Args arguments) {
   const auto candidates = invocation.leading();
   // A shell looks on PATH, Python among its modules, and Node for the name with an extension.
   const bool is_searched_for = !interpreter.is(ToolEntry::subcommands) && !invocation.has_mark('!');
-  for (const Operand& operand : candidates.first(std::min(candidates.size(), most_script_candidates))) {
+  for (const Operand& operand : candidates.first(std::min(candidates.size(), max_script_candidates))) {
     const Args rest = arguments.subspan(operand.index + 1);
     if (const auto script = invocation.has_mark('@') ? std::nullopt : finder_.inspect(operand.text)) {
       readings_.push_back({names_of(*script, operand.text), rest, false, script->real_path});

@@ -11,8 +11,8 @@ namespace execgate {
 struct Reading {
   Words names;  // bare names and paths
   Args arguments;
-  bool is_plumbing = false;  // the interpreter of a genuine script
-  std::string script{};      // the real path, where an interpreter was given the program as its script
+  bool is_interpreter = false;  // the interpreter of a genuine script
+  std::string script{};         // the real path, where an interpreter was given the program as its script
 };
 
 // Every reading of one exec. Deny and ask rules match any of them. The command must outlive it.

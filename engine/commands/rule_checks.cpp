@@ -7,9 +7,9 @@
 namespace execgate {
 namespace {
 
-constexpr size_t most_warnings = 20;
+constexpr size_t max_warnings = 20;
 // Comparing every allow with every deny of the same program is quadratic, and this runs at every start.
-constexpr size_t most_comparisons = 20'000;
+constexpr size_t max_comparisons = 20'000;
 
 std::string_view program_of(std::string_view pattern) {
   pattern = trimmed(pattern);
@@ -44,11 +44,11 @@ std::optional<std::string> why_never_started(const CommandRule& rule, Decision d
 }
 
 // Matches the allow's own text, in which only a star can match a star.
-const CommandRule* covering_rule(const CommandRule& allow, const RuleIndex& index, size_t& comparisons) {
+const CommandRule* shadowing_rule(const CommandRule& allow, const RuleIndex& index, size_t& comparisons) {
   const auto program = program_of(allow.match);
   const size_t candidates = index.naming(program).size() + index.starred().size();
   comparisons += candidates;
-  if (candidates == 0 || comparisons > most_comparisons) return nullptr;
+  if (candidates == 0 || comparisons > max_comparisons) return nullptr;
   Words words;
   for (auto& word : Pattern::parse(allow.match, {}).words) words.push_back(std::move(word.text));
   const Reading reading{{words[0]}, Args(words).subspan(1)};
@@ -75,7 +75,7 @@ Words rule_warnings(const Policy& policy) {
   Words warnings;
   size_t count = 0;
   const auto warn = [&](Decision decision, const CommandRule& rule, std::string_view why) {
-    if (++count > most_warnings) return;
+    if (++count > max_warnings) return;
     warnings.push_back(printable(fmt::format("{} rule \"{}\" {}", name_of(decision), rule.match, why)));
   };
   for (const auto& [decision, rules] :
@@ -92,16 +92,16 @@ Words rule_warnings(const Policy& policy) {
     const RuleIndex ask(policy.ask, no_aliases, base);
     size_t comparisons = 0;
     for (const CommandRule& rule : policy.allow) {
-      const CommandRule* denying = covering_rule(rule, deny, comparisons);
-      const CommandRule* covering = denying != nullptr ? denying : covering_rule(rule, ask, comparisons);
-      if (covering == nullptr || (denying == nullptr && !rule.network.empty())) continue;
+      const CommandRule* denying = shadowing_rule(rule, deny, comparisons);
+      const CommandRule* shadowing = denying != nullptr ? denying : shadowing_rule(rule, ask, comparisons);
+      if (shadowing == nullptr || (denying == nullptr && !rule.network.empty())) continue;
       warn(Decision::allow, rule,
            fmt::format("can never match: the {} rule \"{}\" wins; put it in that rule's \"except\"",
-                       denying != nullptr ? "deny" : "ask", covering->match));
+                       denying != nullptr ? "deny" : "ask", shadowing->match));
     }
   }
-  if (count > most_warnings)
-    warnings.push_back(fmt::format("{} more rules have no effect", count - most_warnings));
+  if (count > max_warnings)
+    warnings.push_back(fmt::format("{} more rules have no effect", count - max_warnings));
   return warnings;
 }
 

@@ -26,7 +26,7 @@ std::vector<std::string_view> with_script_aliases(std::string_view text, const S
   return forms;
 }
 
-RuleSieve::RuleSieve(std::span<const IndexedRule* const> rules, Strictness strictness) {
+WordIndex::WordIndex(std::span<const IndexedRule* const> rules, Strictness strictness) {
   for (const IndexedRule* rule : rules) {
     bool is_filed = file_under_rarest(std::span(rule->pattern().words).subspan(1), rule);
     if (strictness == Strictness::loose) {
@@ -37,7 +37,7 @@ RuleSieve::RuleSieve(std::span<const IndexedRule* const> rules, Strictness stric
   }
 }
 
-bool RuleSieve::file_under_rarest(std::span<const PatternWord> words, const IndexedRule* rule) {
+bool WordIndex::file_under_rarest(std::span<const PatternWord> words, const IndexedRule* rule) {
   std::vector<const IndexedRule*>* rarest = nullptr;
   for (const PatternWord& word : words) {
     if (word.kind != PatternWord::Kind::literal) continue;
@@ -49,7 +49,7 @@ bool RuleSieve::file_under_rarest(std::span<const PatternWord> words, const Inde
   return rarest != nullptr;
 }
 
-std::vector<const IndexedRule*> RuleSieve::candidates(std::span<const std::string_view> words) const {
+std::vector<const IndexedRule*> WordIndex::candidates(std::span<const std::string_view> words) const {
   std::vector<const IndexedRule*> rules = for_any_words_;
   for (const auto word : std::set(words.begin(), words.end())) {
     if (const auto found = by_word_.find(word); found != by_word_.end())
@@ -86,11 +86,11 @@ RuleIndex::Rules RuleIndex::naming(std::string_view program) const {
   return found == by_program_.end() ? Rules() : found->second;
 }
 
-const RuleSieve* RuleIndex::sieve(std::string_view program, Strictness strictness) const {
-  constexpr size_t fewest_rules = 8;
+const WordIndex* RuleIndex::by_word(std::string_view program, Strictness strictness) const {
+  constexpr size_t min_rules = 8;
   const Rules rules = naming(program);
-  if (rules.size() < fewest_rules) return nullptr;
-  return &sieves_.try_emplace({rules[0], strictness}, rules, strictness).first->second;
+  if (rules.size() < min_rules) return nullptr;
+  return &word_indexes_.try_emplace({rules[0], strictness}, rules, strictness).first->second;
 }
 
 Words RuleIndex::programs() const {

@@ -36,9 +36,9 @@ using ScriptAliases = std::multimap<std::string_view, std::string_view>;
 std::vector<std::string_view> with_script_aliases(std::string_view text, const ScriptAliases& aliases);
 
 // The rules for one program, each under a word that a command must hold to match it.
-class RuleSieve {
+class WordIndex {
  public:
-  RuleSieve(std::span<const IndexedRule* const> rules, Strictness strictness);
+  WordIndex(std::span<const IndexedRule* const> rules, Strictness strictness);
   // `words` are the arguments; for a loose match, the operands in their other spellings too.
   std::vector<const IndexedRule*> candidates(std::span<const std::string_view> words) const;
 
@@ -67,7 +67,7 @@ class RuleIndex {
   // Those whose program is this name or absolute path.
   Rules naming(std::string_view program) const;
   // The same, sorted further on first use. Null where they are too few for that to pay.
-  const RuleSieve* sieve(std::string_view program, Strictness strictness) const;
+  const WordIndex* by_word(std::string_view program, Strictness strictness) const;
   // Those with a star in their program.
   Rules starred() const { return starred_; }
   const std::vector<ShellRule>& with_shell_syntax() const { return with_shell_syntax_; }
@@ -79,7 +79,8 @@ class RuleIndex {
 
   std::deque<IndexedRule> rules_;
   std::unordered_map<std::string_view, std::vector<const IndexedRule*>> by_program_;
-  mutable std::map<std::pair<const IndexedRule*, Strictness>, RuleSieve> sieves_;  // by their first rule
+  mutable std::map<std::pair<const IndexedRule*, Strictness>, WordIndex>
+      word_indexes_;  // by their first rule
   std::vector<const IndexedRule*> starred_;
   std::vector<ShellRule> with_shell_syntax_;
   bool names_paths_ = false;

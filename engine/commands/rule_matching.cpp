@@ -61,11 +61,11 @@ class LooseSubject {
 
   std::vector<const IndexedRule*> candidates(const RuleIndex& index, std::string_view name) {
     const RuleIndex::Rules all = index.naming(name);
-    const RuleSieve* sieve = index.sieve(name, Strictness::loose);
-    if (sieve == nullptr) return {all.begin(), all.end()};
+    const WordIndex* by_word = index.by_word(name, Strictness::loose);
+    if (by_word == nullptr) return {all.begin(), all.end()};
     auto words = spellings(all[0]->flag_pattern().tool()).operands();
     words.insert(words.end(), reading_.arguments.begin(), reading_.arguments.end());
-    return sieve->candidates(words);
+    return by_word->candidates(words);
   }
 
   // A pattern for any program must not take a shell's text for arguments.
@@ -140,10 +140,10 @@ std::vector<std::pair<const CommandRule*, size_t>> strict_matches(const RuleInde
     }
   };
   const auto try_naming = [&](std::string_view program) {
-    const RuleSieve* sieve = index.sieve(program, Strictness::strict);
-    if (sieve == nullptr) return try_all(index.naming(program));
-    try_all(
-        sieve->candidates(std::vector<std::string_view>(command.arguments.begin(), command.arguments.end())));
+    const WordIndex* by_word = index.by_word(program, Strictness::strict);
+    if (by_word == nullptr) return try_all(index.naming(program));
+    try_all(by_word->candidates(
+        std::vector<std::string_view>(command.arguments.begin(), command.arguments.end())));
   };
   try_naming(command.name);
   for (const auto& path : command.paths) try_naming(path);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/commands/cover.hpp"
+#include "engine/commands/grant.hpp"
 
 namespace execgate {
 
@@ -16,11 +16,11 @@ bool includes(const Standing& holder, const Standing& other) {
                                [&](const std::string& host) { return std::ranges::count(held, host) > 0; });
   };
   const Origin* origin = other.origin == holder.origin ? nullptr : other.origin.get();
-  const bool has_cover = other.grant || (origin != nullptr && origin->cover);
+  const bool has_any_pass = other.grant || (origin != nullptr && origin->re_exec_basis);
   return has_all(holder.network, other.network) && has_all(holder.approved_hosts, other.approved_hosts) &&
          (holder.named || !other.named) &&
-         (holder.role == other.role || other.role == Standing::Role::tool) && (holder.grant || !has_cover) &&
-         (origin == nullptr || origin->settled.empty());
+         (holder.role == other.role || other.role == Standing::Role::tool) &&
+         (holder.grant || !has_any_pass) && (origin == nullptr || origin->decided_rules.empty());
 }
 
 }  // namespace execgate

@@ -14,8 +14,8 @@ struct Program;
 struct Standing {
   enum class Role {
     tool,
-    launch,   // execgate's own child, about to start the root command
-    opening,  // a root command that only carries the agent
+    launch,    // execgate's own child, about to start the root command
+    launcher,  // a root command that only carries the agent
     agent,
     helper,  // a shell or a command of the agent's housekeeping
   };
@@ -29,7 +29,7 @@ struct Standing {
   std::shared_ptr<const Origin> origin{};
   std::shared_ptr<const Program> agent{};  // its binary, or its script
   // Code-loading variables that an allowed command set for its children itself.
-  std::shared_ptr<const Words> vouched{};
+  std::shared_ptr<const Words> accepted_variables{};
   bool is_origin_itself = false;    // it runs the origin's program, or a helper of that program
   bool awaits_interpreter = false;  // it is the `env` of a genuine script
   bool is_login_shell = false;

@@ -6,7 +6,7 @@
 namespace execgate {
 namespace {
 
-constexpr size_t most_remembered_names = 4096;
+constexpr size_t max_remembered_names = 4096;
 
 bool has_name(std::string_view names, std::string_view name) {
   const auto is_edge = [&](size_t at) { return at >= names.size() || names[at] == ' ' || names[at] == '|'; };
@@ -61,7 +61,7 @@ const Tool& Tool::named(std::string_view name) {
   const ToolEntry* found = find_entry(name);
   const ToolEntry* entry = found != nullptr ? found : &unknown;
   const Tool& tool = parsed.try_emplace(entry, *entry).first->second;
-  if (by_name.size() < most_remembered_names && name.size() <= NAME_MAX) by_name.emplace(name, &tool);
+  if (by_name.size() < max_remembered_names && name.size() <= NAME_MAX) by_name.emplace(name, &tool);
   return tool;
 }
 

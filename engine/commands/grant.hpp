@@ -20,22 +20,22 @@ struct Origin {
   std::string script;       // its real path, where it is one
   std::string fed_program;  // what `xargs` starts, with more arguments than are written
   Words added_to_path;
-  std::vector<const CommandRule*> settled{};  // rules that were approved for it, or that except it
-  std::optional<Basis> cover{};               // for its re-execs, where it has no grant
+  std::vector<const CommandRule*> decided_rules{};  // rules that were approved for it, or that except it
+  std::optional<Basis> re_exec_basis{};             // for its re-execs, where it has no grant
   bool is_carrier = false;
-  bool chooses = false;  // its caller chose what it starts
-  bool vouches = false;  // it was allowed with `children: "judge"`
+  bool chooses = false;            // its caller chose what it starts
+  bool accepts_variables = false;  // it was allowed with `children: "judge"`
 
   static Origin of(const Exec& exec);
 };
 
 // How an exec stands to the caller's grant and origin.
-struct Cover {
+struct Inherited {
   std::optional<Basis> by{};
   bool continues_origin = false;  // it is the origin's own re-exec, interpreter or helper
 };
 
-Cover cover_of(const Exec& exec);
+Inherited inherited_by(const Exec& exec);
 
 // Gives `standing` what an allow or an approval of the exec passes on. `spelled_out` is how many of its
 // arguments the allow rule holds without a star: what those choose, the rule's author chose.

@@ -1,4 +1,4 @@
-#include "engine/commands/cover.hpp"
+#include "engine/commands/grant.hpp"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@ namespace {
 
 // Enough to tell a command line from a chance word, and it keeps the search linear.
 constexpr size_t words_compared = 3;
-constexpr size_t most_folders_searched = 64;
+constexpr size_t max_folders_searched = 64;
 
 bool ends_with(Args all, Args tail) {
   return all.size() >= tail.size() && std::ranges::equal(all.last(tail.size()), tail);
@@ -38,7 +38,7 @@ bool is_planted(Args added_to_path, const Exec& exec) {
   const Program& program = exec.command.program;
   if (program.genuine || added_to_path.empty()) return false;
   // Each file that is inspected for a loader is one that the loader may then open.
-  if (program.is_dynamic_loader || added_to_path.size() > most_folders_searched) return true;
+  if (program.is_dynamic_loader || added_to_path.size() > max_folders_searched) return true;
   return std::ranges::any_of(added_to_path, [&](const std::string& folder) {
     const auto found = exec.finder.inspect(folder + "/" + std::string(base_name(program.path)));
     return found && found->real_path == program.real_path;
@@ -57,7 +57,7 @@ bool is_re_exec(const Origin& origin, const Exec& exec) {
   if (exec.command.cwd != origin.cwd) return false;
   if (const Args argv = exec.command.argv; origin.is_carrier && !argv.empty()) {
     if (ends_with(origin.arguments, argv)) return true;
-    if (!origin.fed_program.empty() && origin.cover && exec.caller.is_origin_itself && exec.honest &&
+    if (!origin.fed_program.empty() && origin.re_exec_basis && exec.caller.is_origin_itself && exec.honest &&
         argv[0] == origin.fed_program)
       return true;
   }
@@ -73,7 +73,7 @@ bool is_re_exec(const Origin& origin, const Exec& exec) {
 
 Origin Origin::of(const Exec& exec) {
   const Program& program = exec.command.program;
-  Words added = exec.around.start.added_to_path(exec.command.environment);
+  Words added = exec.context.start.added_to_path(exec.command.environment);
   // What lies beside a program, as in a virtual environment, is no more the caller's choice than it was.
   if (!program.genuine) std::erase(added, folder_of(program.path));
   const bool feeds = exec.carrier && exec.tool->is(ToolEntry::runs_anything) &&
@@ -87,7 +87,7 @@ Origin Origin::of(const Exec& exec) {
           .is_carrier = exec.carrier.has_value()};
 }
 
-Cover cover_of(const Exec& exec) {
+Inherited inherited_by(const Exec& exec) {
   const Standing& caller = exec.caller;
   if (caller.role == Standing::Role::launch) return {Basis::root};
   if (caller.awaits_interpreter && !exec.command.program.genuine) return {};
@@ -99,7 +99,7 @@ Cover cover_of(const Exec& exec) {
       return {Basis::grant, continues};
     }
   }
-  return {continues ? origin->cover : std::nullopt, continues};
+  return {continues ? origin->re_exec_basis : std::nullopt, continues};
 }
 
 void pass_grant(const Exec& exec, size_t spelled_out, Standing& standing, Origin& origin) {
@@ -107,7 +107,7 @@ void pass_grant(const Exec& exec, size_t spelled_out, Standing& standing, Origin
                                      : program_choice(*exec.tool, exec.arguments);
   origin.chooses =
       exec.built_in != nullptr || (choice.last_program_at && *choice.last_program_at >= spelled_out);
-  origin.cover = Basis::grant;
+  origin.re_exec_basis = Basis::grant;
   // A shell script in front of the real tool needs programs of its own. The grant ends where the tool starts.
   if (origin.chooses && !is_shell_script(exec.command.program)) return;
   const Args free = exec.arguments.subspan(std::min(spelled_out, exec.arguments.size()));
