@@ -18,6 +18,7 @@ struct CommandRule {
   // An ask rule that decides only what would otherwise be allowed, so that it cannot soften the
   // organisation's `default`.
   bool only_tightens = false;
+  bool unless_harmless = false;  // unless: "harmless"
 };
 
 // One item of a host, port, socket or path list. In a Policy, `~` and variables are already expanded, and a

@@ -26,6 +26,10 @@ class ProgramFinder {
   virtual ~ProgramFinder() = default;
   // `path` is relative to the command's folder. Nothing where it is no regular file.
   virtual std::optional<Program> inspect(std::string_view path) = 0;
+  // With every link followed. Nothing where the path leads nowhere.
+  virtual std::optional<std::string> real_path(std::string_view /*path*/) { return std::nullopt; }
+  // Empty where it is no regular file, or a large one.
+  virtual std::string read_text(std::string_view /*path*/) { return ""; }
 };
 
 // One exec, as the caller made it.

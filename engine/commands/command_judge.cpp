@@ -1,6 +1,7 @@
 #include "engine/commands/command_judge.hpp"
 
 #include "engine/commands/next_standing.hpp"
+#include "engine/data/risky_commands.hpp"
 
 namespace execgate {
 namespace {
@@ -38,6 +39,20 @@ Ruling ruling_for(const Exec& exec, const Findings& found, const Setting& fallba
   return ruling;
 }
 
+Policy destructive_commands() {
+  using enum RiskyCommands::Harm;
+  Policy policy;
+  for (const RiskyCommands& group : risky_commands()) {
+    if (group.harm != workspace && group.harm != single_files) continue;
+    for (const auto pattern : split(group.patterns, ',')) {
+      policy.deny.push_back({.match = std::string(pattern),
+                             .direct_only = group.harm == single_files,
+                             .unless_harmless = true});
+    }
+  }
+  return policy;
+}
+
 }  // namespace
 
 struct CommandJudge::Rules {
@@ -47,7 +62,9 @@ struct CommandJudge::Rules {
         start(std::move(given.environment), given.profile.variables),
         context{given.profile, start, workspace},
         housekeeper(given.profile, std::move(given.services)),
-        commands(policy, {std::string(start.environment().get("HOME").value_or("")), workspace}) {}
+        commands(policy, {std::string(start.environment().get("HOME").value_or("")), workspace}),
+        destructive_policy(given.finds_destructive ? destructive_commands() : Policy()),
+        destructive(destructive_policy, {"", workspace}) {}
 
   const Policy& policy;
   std::string workspace;
@@ -55,6 +72,8 @@ struct CommandJudge::Rules {
   Exec::Context context;
   Housekeeper housekeeper;
   CommandRules commands;
+  Policy destructive_policy;
+  CommandRules destructive;
 };
 
 CommandJudge::CommandJudge(const Policy& policy, CommandContext given)
@@ -73,9 +92,10 @@ CommandRuling CommandJudge::judge(const Command& command, const Standing& caller
     accepted_variables = std::make_shared<Words>(exec.accept_variables());
   }
   const bool stands_alone = !inherited.by || caller.role == Standing::Role::launch;
-  const Findings found{inherited, stands_alone ? rules_->housekeeper.classify(exec) : Housekeeper::Kind::none,
-                       rules_->housekeeper.is_named_as_agent(exec), rules_->commands.allowance(exec),
-                       rules_->commands.restriction(exec, inherited)};
+  const auto housekeeping = stands_alone ? rules_->housekeeper.classify(exec) : Housekeeper::Kind::none;
+  const Findings found{
+      inherited, housekeeping, rules_->housekeeper.is_named_as_agent(exec), rules_->commands.allowance(exec),
+      rules_->commands.restriction(exec, inherited, housekeeping != Housekeeper::Kind::none)};
   const bool shows_all_variables =
       stands_alone && !exec.carrier && found.housekeeping == Housekeeper::Kind::none;
   CommandRuling ruled{
@@ -86,6 +106,7 @@ CommandRuling CommandJudge::judge(const Command& command, const Standing& caller
     ruled.ruling = {.reason = std::string(error)};
   if (ruled.ruling.decision == Decision::deny) return ruled;
   ruled.standing = standing_after(exec, found, ruled.ruling);
+  ruled.is_destructive = rules_->destructive.restriction(exec, inherited, false).ruling.has_value();
   if (accepted_variables) ruled.standing.accepted_variables = std::move(accepted_variables);
   return ruled;
 }

@@ -16,6 +16,7 @@ struct CommandRuling {
   // It spells out a program that is not genuine, and changed code-loading variables.
   std::string target;
   Standing standing;  // of the process once the command runs, by allow or by approval
+  bool is_destructive = false;
 };
 
 // Where and how the root command starts.
@@ -24,6 +25,8 @@ struct CommandContext {
   Environment environment;
   std::string workspace;
   std::vector<AgentService> services{};
+  // Whether rulings say if a command can lose work in the workspace, whatever the policy makes of it.
+  bool finds_destructive = false;
 };
 
 // Decides commands under one policy, which must outlive it.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/commands/harmless.hpp"
+
 namespace execgate {
 namespace {
 
@@ -113,7 +115,8 @@ bool CommandRules::excepts(const CommandRule& rule, const TrueReading& command) 
   });
 }
 
-Restriction CommandRules::restriction(const Exec& exec, const Inherited& inherited) const {
+Restriction CommandRules::restriction(const Exec& exec, const Inherited& inherited,
+                                      bool is_housekeeping) const {
   Restriction out;
   if (deny_.empty() && ask_.empty()) return out;
   const std::vector<Reading> with_scripts =
@@ -129,6 +132,9 @@ Restriction CommandRules::restriction(const Exec& exec, const Inherited& inherit
       const CommandRule& rule = *match.rule;
       if (rule.direct_only && (covered || match.reading->is_interpreter)) continue;
       if (std::ranges::count(out.decided_rules, &rule) > 0) continue;
+      if (rule.unless_harmless &&
+          (is_housekeeping || is_harmless(exec, match.name, match.reading->arguments)))
+        continue;
       out.decided_rules.push_back(&rule);
       if (out.ruling || (!rule.except.empty() && excepts(rule, true_reading(exec, changed, true)))) continue;
       out.ruling = ruling_of(decision, match, exec);

@@ -28,7 +28,7 @@ class CommandRules {
   CommandRules(const Policy& policy, PatternBase base);
 
   AllowMatch allowance(const Exec& exec) const;
-  Restriction restriction(const Exec& exec, const Inherited& inherited) const;
+  Restriction restriction(const Exec& exec, const Inherited& inherited, bool is_housekeeping) const;
 
   Words restricted_programs() const;
   Words allowed_programs() const;

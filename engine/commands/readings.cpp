@@ -151,6 +151,7 @@ void Readings::read_names(const Words& names, Args arguments, bool is_applet) {
     seen.push_back(&tool);
     if (tool.is(ToolEntry::interpreter)) read_script(tool, arguments);
     if (!tool.entry().stands_for.empty()) read_subcommand(tool, arguments);
+    if (name == "git") read_checkout(tool, arguments);
     if (tool.is(ToolEntry::applets)) read_applet(tool, arguments);
     if (is_applet) read_carried_applets(tool, arguments);
   }
@@ -165,6 +166,32 @@ void Readings::read_subcommand(const Tool& tool, Args arguments) {
     readings_.push_back({names_for(sides[1]), arguments.subspan(operand.index + 1)});
     return;
   }
+}
+
+// `git checkout FILE` is `git checkout -- FILE`, unless a branch has that name.
+void Readings::read_checkout(const Tool& git, Args arguments) {
+  if (std::ranges::count(arguments, "checkout") == 0 || std::ranges::count(arguments, "--") > 0) return;
+  const auto invocation = Invocation::parse(git, arguments);
+  const auto& operands = invocation.operands;
+  if (operands.size() < 2 || invocation.section != git.section("checkout")) return;
+  std::string folder = ".";
+  for (const Flag& flag : invocation.flags) {
+    if (flag.is("-C") && flag.value)
+      folder = flag.value->starts_with('/') ? *flag.value : folder + "/" + *flag.value;
+  }
+  const std::string& last = operands.back().text;
+  const bool is_pathspec = last == "." || last.find('*') != std::string::npos || last.starts_with(":/");
+  if (!is_pathspec && !finder_.real_path(last.starts_with('/') ? last : folder + "/" + last)) return;
+  const std::string branch = "refs/heads/" + last;
+  const std::string repository = std::string(workspace_) + "/.git/";
+  if (operands.size() == 2 &&
+      (!finder_.read_text(repository + branch).empty() ||
+       finder_.read_text(repository + "packed-refs").find(branch + "\n") != std::string::npos)) {
+    return;
+  }
+  Words marked(arguments.begin(), arguments.end());
+  marked.insert(marked.begin() + static_cast<ptrdiff_t>(operands.back().index), "--");
+  add("git", std::move(marked));
 }
 
 void Readings::read_applet(const Tool& multi_call, Args arguments) {

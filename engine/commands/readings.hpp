@@ -34,6 +34,7 @@ class Readings {
   void read_loader(Args arguments);
   void read_names(const Words& names, Args arguments, bool is_applet);
   void read_subcommand(const Tool& tool, Args arguments);
+  void read_checkout(const Tool& git, Args arguments);
   void read_applet(const Tool& multi_call, Args arguments);
   void read_carried_applets(const Tool& applet, Args arguments);
   void read_script(const Tool& interpreter, Args arguments);

@@ -53,7 +53,7 @@ const CommandRule* shadowing_rule(const CommandRule& allow, const RuleIndex& ind
   for (auto& word : Pattern::parse(allow.match, {}).words) words.push_back(std::move(word.text));
   const Reading reading{{words[0]}, Args(words).subspan(1)};
   for (const LooseMatch& match : loose_matches(index, {&reading, 1}, nullptr, {"/-", "/-"})) {
-    if (match.rule->except.empty()) return match.rule;
+    if (match.rule->except.empty() && !match.rule->unless_harmless) return match.rule;
   }
   return nullptr;
 }

@@ -45,7 +45,7 @@ void add_word(Section& section, std::string_view word) {
   } else if (!word.starts_with('-')) {
     for (const auto from : split(left, '|')) section.operand_synonyms.emplace_back(from, right);
   } else {
-    const size_t length = left.find_last_not_of("=?@!~%") + 1;
+    const size_t length = left.find_last_not_of("=?@!~%#^<") + 1;
     const FlagSpec spec{left.substr(0, length), left.substr(length), right};
     for (const auto spelling : split(spec.spellings, '|')) section.flags.emplace(spelling, spec);
   }

@@ -23,6 +23,7 @@ struct ToolEntry {
     runs_operand = 1U << 11,   // its first operand is a program of the caller's choice
     runs_anything = 1U << 12,  // so is everything that it starts
     bundles = 1U << 13,        // its first argument may be flags without a dash
+    removes = 1U << 14,        // it removes or empties the files in its operands
   };
 
   // Programs that share this row, with a space between them. `a|b` are two names of one program.
@@ -32,6 +33,7 @@ struct ToolEntry {
   //   -r|-R|--recursive  the spellings of one flag, followed by any of these marks:
   //       =  it takes a value         ?  it may have a value attached    @  its value counts as an operand
   //       !  it names a program       ~  it does not change what is done %  no command follows it
+  //       #  with it, nothing is lost ^  it undoes a `#` flag
   //       >-a,-b  it is short for other flags         >-c=x  it makes `x` the default of `-c`
   //   [push|pull]        what follows is for these subcommands; `[]` is for before any subcommand
   //   ...                nothing after this subcommand's first operand is a flag

@@ -13,9 +13,10 @@ namespace {
 
 using Name = std::string_view;
 constexpr Name decision_names[] = {"allow", "ask", "deny"};
-constexpr Name rule_keys[] = {"match", "except", "reason", "scope", "children", "network"};
+constexpr Name rule_keys[] = {"match", "except", "reason", "scope", "unless", "children", "network"};
 constexpr Name credential_keys[] = {"env", "hosts", "header", "format"};
 constexpr Name scope_names[] = {"direct"};
+constexpr Name unless_names[] = {"harmless"};
 constexpr Name children_names[] = {"judge"};
 
 // The keys that each object may hold, by its name. That of the whole policy is empty.
@@ -155,6 +156,9 @@ class PolicyReader {
         return values_.key_error(item,
                                  fmt::format("{}: only an allow rule takes \"{}\"", list.key, item.key));
       }
+      if (item.key == "unless" && list.decision == Decision::allow)
+        return values_.key_error(item, fmt::format("{}: only an ask or a deny takes \"unless\"", list.key));
+      if (item.key == "unless") rule.unless_harmless = TRY(values_.choice(item, item.key, unless_names)) == 0;
       if (item.key == "except") rule.except = TRY(values_.texts(item, item.key, check_command_pattern));
       if (item.key == "reason") rule.reason = TRY(values_.text(item, item.key));
       if (item.key == "scope") rule.direct_only = TRY(values_.choice(item, item.key, scope_names)) == 0;

@@ -2,6 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
+#include "engine/data/risky_commands.hpp"
+#include "engine/policy/rule_text.hpp"
+
 namespace execgate {
 namespace {
 
@@ -23,40 +28,44 @@ constexpr std::string_view allow_all =
 }
 )";
 
-constexpr std::string_view balanced_start =
+constexpr std::string_view balanced =
     R"(// Ordinary work runs. A new host, and what is hard to undo, raise a question.
-{
+{{
   "version": 1,
   "default": "allow",
-  "capabilities": { "fileWrite": "allow", "network": "ask" },
-  "commands": {
-    "ask": [
-      // "direct" spares what a build or a test does by itself.
-      { "match": "rm -rf *", "scope": "direct" },
-      { "match": "git reset --hard *", "scope": "direct" },
-      { "match": "git clean -f *", "scope": "direct" },
-      { "match": "git branch -D *", "scope": "direct" },
-      { "match": "git stash clear", "scope": "direct" },
-      // These reach other people, whoever starts them.
-      "git push *",
-      "npm publish *",
-      "pnpm publish *",
-      "yarn publish *",
-      "cargo publish *",
-      "twine upload *",
-      "docker push *",
-      "kubectl delete *",
-      "terraform apply *",
-      "terraform destroy *"
+  "capabilities": {{ "fileWrite": "allow", "network": "ask" }},
+  "commands": {{
+    // Only a debugger that a rule names may trace what it starts.
+    "allow": ["gdb *", "gdbserver *", "lldb-server*", "dlv *", "rr *", "strace *", "ltrace *"],
+    // "direct" spares what a build or a test does by itself.
+    // "harmless" spares dry runs, and the removal of what can be built again.
+    "ask": [{}
     ],
     "deny": [
-      { "match": "sudo *", "reason": "Ask the user to run it." },
-      { "match": "su *", "reason": "Ask the user to run it." },
-      { "match": "doas *", "reason": "Ask the user to run it." }
+      {{ "match": "sudo *", "reason": "Ask the user to run it." }},
+      {{ "match": "su *", "reason": "Ask the user to run it." }},
+      {{ "match": "doas *", "reason": "Ask the user to run it." }}
     ]
-  },
-  // The package registries that your own configuration names.
-  "allowNetwork": )";
+  }},
+  // The registries of your package managers.
+  "allowNetwork": {}
+}}
+)";
+
+std::string balanced_ask_rules() {
+  using enum RiskyCommands::Harm;
+  Words rules;
+  for (const RiskyCommands& group : risky_commands()) {
+    if (group.harm == single_files) continue;
+    std::string title = fmt::format("\n      // {}", group.title);
+    for (const auto pattern : split(group.patterns, ',')) {
+      const CommandRule rule{
+          .match = std::string(pattern), .direct_only = group.harm != other_people, .unless_harmless = true};
+      rules.push_back(fmt::format("{}\n      {}", std::exchange(title, ""), rule_json(rule)));
+    }
+  }
+  return join(rules, ",");
+}
 
 }  // namespace
 
@@ -65,7 +74,7 @@ Words preset_names() {
 }
 
 std::string preset_text(std::string_view name, const Words& registry_hosts) {
-  if (name == "balanced") return fmt::format("{}{}\n}}\n", balanced_start, json_strings(registry_hosts));
+  if (name == "balanced") return fmt::format(balanced, balanced_ask_rules(), json_strings(registry_hosts));
   return std::string(name == "allow-all" ? allow_all : deny_all);
 }
 

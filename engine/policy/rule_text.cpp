@@ -7,10 +7,12 @@ namespace execgate {
 // The loosening check compares these texts. The bindings name every member, so that a new one stops the
 // build until it is written here.
 std::string rule_json(const CommandRule& rule) {
-  const auto& [match, except, reason, direct_only, judge_children, network, layer, only_tightens] = rule;
+  const auto& [match, except, reason, direct_only, judge_children, network, layer, only_tightens,
+               unless_harmless] = rule;
   std::string more;
   if (!except.empty()) more += R"(, "except": )" + json_strings(except);
   if (direct_only) more += R"(, "scope": "direct")";
+  if (unless_harmless) more += R"(, "unless": "harmless")";
   if (judge_children) more += R"(, "children": "judge")";
   if (!network.empty()) more += R"(, "network": )" + json_strings(network);
   if (!reason.empty()) more += R"(, "reason": )" + json_string(reason);
@@ -27,6 +29,7 @@ std::string rule_details(const CommandRule& rule) {
   Words parts;
   if (!rule.except.empty()) parts.push_back("except " + join(rule.except, ", "));
   if (rule.direct_only) parts.emplace_back("scope direct");
+  if (rule.unless_harmless) parts.emplace_back("unless harmless");
   if (rule.judge_children) parts.emplace_back("children judged");
   if (!rule.network.empty()) parts.push_back("reaches " + join(rule.network, ", "));
   if (rule.only_tightens) parts.emplace_back("only what the organisation allows");

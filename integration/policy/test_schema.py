@@ -11,7 +11,8 @@ SCHEMA = json.loads((Path(__file__).parents[2] / "packaging/policy.schema.json")
 RULE = {"match": "tool *", "except": ["tool a"], "reason": "Why.", "scope": "direct"}
 EVERY_KEY = {
     "$schema": "policy.schema.json", "version": 1, "default": "ask",
-    "commands": {"allow": [{**RULE, "children": "judge", "network": ["a.test"]}], "ask": [RULE], "deny": [RULE, "b"]},
+    "commands": {"allow": [{**RULE, "children": "judge", "network": ["a.test"]}],
+                 "ask": [{**RULE, "unless": "harmless"}], "deny": [RULE, "b"]},
     "capabilities": {"fileWrite": "allow", "network": "deny"}, "scripts": {"test": "make check"},
     "allowNetwork": ["*.a.test"], "denyNetwork": ["10.0.0.0/8"], "allowUdp": ["b.test:123"], "allowSockets": ["$S"],
     "allowListen": [3000, "8080"], "view": "private",

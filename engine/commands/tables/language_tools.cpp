@@ -17,7 +17,7 @@ constexpr ToolEntry language_table[] = {
     {.names = "php", .traits = interpreter | options_first | versioned, .flags = "-r=! -d="},
     {.names = "bun",
      .traits = interpreter | subcommands,
-     .flags = "-e|--eval=! -p|--print=! -g|--global",
+     .flags = "-e|--eval=! -p|--print=! -g|--global --dry-run#",
      .synonyms =
          "i>install, a>add, rm>remove, c>create, "
          "add|audit|build|create|exec|info|init|install|link|outdated|patch|pm|publish|remove|repl|run|"
@@ -34,7 +34,7 @@ constexpr ToolEntry language_table[] = {
      .flags =
          "-g|--global -f|--force -D|--save-dev -S|--save -P|--save-prod -O|--save-optional -E|--save-exact "
          "-y|--yes -s|--silent~ -q|--quiet~ -d|--verbose~ --loglevel=~ -C|--prefix=~ -w|--workspace= "
-         "-ws|--workspaces --registry= --tag= --access= --otp= -m|--message= --ignore-scripts --dry-run "
+         "-ws|--workspaces --registry= --tag= --access= --otp= -m|--message= --ignore-scripts --dry-run# "
          "-c|--call=! --script-shell=! --shell=! --node-options=! --userconfig=! --globalconfig=! --git=! "
          "--editor=! --browser=! --package=! --location=>--global --no-audit~ --no-fund~ --if-present",
      .synonyms =
@@ -63,7 +63,7 @@ constexpr ToolEntry language_table[] = {
          "--offline --prefer-offline --ignore-scripts --store-dir= --virtual-store-dir= --lockfile-dir= "
          "--modules-dir= --global-dir= --child-concurrency= --network-concurrency= --workspace-concurrency= "
          "--hoist-pattern= --public-hoist-pattern= --package-import-method= --test-pattern= --trust-policy= "
-         "--changed-files-ignore-pattern= --resume-from= --add "
+         "--changed-files-ignore-pattern= --resume-from= --add --dry-run# --no-git-checks "
          "-c|--shell-mode! --script-shell|--config.script-shell|--config.scriptShell=! --package=! "
          "--node-options|--config.node-options|--config.nodeOptions=! --userconfig|--config.userconfig=! "
          "--pnpmfile|--config.pnpmfile|--global-pnpmfile|--config.global-pnpmfile=! "
@@ -104,15 +104,19 @@ constexpr ToolEntry language_table[] = {
               "-t|--target= -U|--upgrade -I|--ignore-installed -i|--index-url|--pypi-url= --extra-index-url= "
               "-f|--find-links= -y|--yes --user --pre --break-system-packages --editor=!",
      .closed = "*"},
-    {.names = "uv poetry pipenv pdm hatch pipx conda", .traits = subcommands, .launching = "run, tool run"},
+    {.names = "uv poetry pipenv pdm hatch pipx conda",
+     .traits = subcommands,
+     .flags = "--dry-run#",
+     .launching = "run, tool run"},
+    {.names = "gem twine dotnet", .traits = subcommands},
     {.names = "bundle", .traits = subcommands, .launching = "exec"},
     {.names = "rustup", .traits = subcommands, .launching = "run"},
     {.names = "cargo",
      .traits = subcommands,
      .flags =
          "-v|--verbose~ -q|--quiet~ --color=~ --locked --offline --frozen -C= -Z= --config=! -p|--package= "
-         "-F|--features= -r|--release -j|--jobs= --manifest-path= --target= -f|--force -n|--dry-run "
-         "--workspace|--all --registry= --token= --git= --path=",
+         "-F|--features= -r|--release -j|--jobs= --manifest-path= --target= -f|--force -n|--dry-run# "
+         "--allow-dirty --no-verify --workspace|--all --registry= --token= --git= --path=",
      .synonyms = "+*>, b>build, c>check, d>doc, r>run, t>test, rm>remove",
      .launching = "rustc, rustdoc",
      .closed = "*"},

@@ -12,17 +12,19 @@ constexpr ToolEntry service_table[] = {
          "-q|--quiet~ --verbose~ --progress~ --upload-pack=! --receive-pack=! --exec=! "
          "[] -C= -c=! --config-env=! --exec-path?! --git-dir= --work-tree= --namespace= --attr-source= "
          "-p|--paginate -P|--no-pager --bare --no-optional-locks --no-replace-objects --literal-pathspecs "
-         "[push] -f|--force --force-with-lease? --force-if-includes -d|--delete -n|--dry-run -v|--verbose~ "
+         "[push] -f|--force --force-with-lease? --force-if-includes -d|--delete -n|--dry-run# -v|--verbose~ "
          "-u|--set-upstream -o|--push-option= --all|--branches --tags --prune --mirror>--force,--prune "
-         "--no-verify --repo= +*>--force,* :*>--delete,* *:*>* refs/heads/*|heads/*>* "
+         "--no-verify --follow-tags --atomic --porcelain --repo= +*>--force,* :*>--delete,* *:*>* "
+         "refs/heads/*|heads/*>* "
          "[commit] -m|--message= -F|--file= -a|--all -n|--no-verify --amend -c|--reedit-message= "
          "-C|--reuse-message= -s|--signoff -t|--template= -e|--edit -S|--gpg-sign? -i|--include -p|--patch "
          "-o|--only -u|--untracked-files? -v|--verbose~ --allow-empty --no-edit --author= --date= "
          "[reset] --hard --soft --mixed --merge --keep -p|--patch "
-         "[clean] -f|--force -d -x -X -n|--dry-run -i|--interactive -e|--exclude= "
-         "[checkout] -b= -B= [switch] -c|--create= -C|--force-create= --discard-changes>--force "
+         "[clean] -f|--force -d -x -X -n|--dry-run# -i|--interactive -e|--exclude= "
+         "[checkout] -b= -B= --orphan= -p|--patch --ours# --theirs# --pathspec-from-file=>-- "
+         "[switch] -c|--create= -C|--force-create= --discard-changes>--force "
          "[checkout|switch] -f|--force -m|--merge -d|--detach -t|--track? "
-         "[restore] -s|--source= -S|--staged -W|--worktree -p|--patch "
+         "[restore] -s|--source= -S|--staged# -W|--worktree^ --ours# --theirs# -p|--patch "
          "[branch] -d|--delete -D>--delete,--force -m|--move -M>--move,--force -c|--copy -C>--copy,--force "
          "-f|--force -r|--remotes -a|--all -l|--list -u|--set-upstream-to= -v|--verbose~ "
          "[tag] -d|--delete -f|--force -a|--annotate -m|--message= -F|--file= -s|--sign -l|--list "
@@ -31,7 +33,9 @@ constexpr ToolEntry service_table[] = {
          "[pull] -r|--rebase? [fetch|pull] -f|--force -p|--prune -t|--tags -a|--append -v|--verbose~ "
          "[clone] -b|--branch= -o|--origin= -u|--upload-pack=! -c|--config=! --template=! --depth= "
          "[add] -A|--all -f|--force -u|--update -p|--patch -n|--dry-run -v|--verbose~ "
-         "[rm] -f|--force -r -n|--dry-run --cached [stash] -m|--message= -u|--include-untracked -a|--all "
+         "[rm] -f|--force -r -n|--dry-run# --cached# "
+         "[prune|reflog|filter-repo] -n|--dry-run# [checkout-index] -f|--force -a|--all [stash] "
+         "-m|--message= -u|--include-untracked -a|--all "
          "[config] -f|--file= -l|--list -e|--edit -t|--type= --global --system --local "
          "[log|show|diff] -S= -G= --grep= [grep] -e= -O|--open-files-in-pager?! "
          "[difftool|mergetool] -x|--extcmd=! -t|--tool=! [worktree|submodule|gc] -f|--force",
@@ -78,7 +82,11 @@ constexpr ToolEntry service_table[] = {
      .closed = "*",
      .inert_values = "BatchMode=* StrictHostKeyChecking=* ConnectTimeout=* UserKnownHostsFile=*"},
     {.names = "scp sftp", .flags = "-o=! -F=! -S=! -D=! -P= -i= -J="},
-    {.names = "rsync", .flags = "-e|--rsh=! -a|--archive>--recursive -r|--recursive -v|--verbose~ --delete"},
+    {.names = "rsync",
+     .flags = "-e|--rsh=! -a|--archive>--recursive -r|--recursive -v|--verbose~ -z|--compress -h -P "
+              "-n|--dry-run# --exclude= "
+              "--delete|--del|--delete-before|--delete-during|--delete-delay|--delete-after "
+              "--delete-excluded>--delete --remove-source-files>--delete"},
     {.names = "nc|netcat ncat telnet", .traits = hosts, .flags = "-e|--exec=! -c|--sh-exec=! -w= -p= -x="},
     {.names = "docker podman",
      .traits = subcommands,
@@ -91,7 +99,7 @@ constexpr ToolEntry service_table[] = {
          "--name= --cap-add= --device= --entrypoint= -a|--attach= -c|--cpu-shares= -h|--hostname= "
          "-l|--label= -m|--memory= "
          "[rm|rmi|down] -f|--force -v|--volumes -l|--link [prune|push|pull|ls|ps] -a|--all "
-         "[prune] -f|--force --volumes [build] -f|--file= -t|--tag= -q|--quiet~ [up] -d|--detach",
+         "[prune] -f|--force --volumes [build] -f|--file= -t|--tag= -q|--quiet~ --push [up] -d|--detach",
      .synonyms =
          "run|create|exec|rm|kill|stop|start|restart|cp|commit|attach|logs|export|pause|rename>container *, "
          "ps|container ps|container list>container ls, container remove>container rm, "
@@ -107,7 +115,8 @@ constexpr ToolEntry service_table[] = {
          "-n|--namespace= -s|--server= -v|--v=~ --context= --cluster= --user= --kubeconfig=! --token= --as= "
          "-A|--all-namespaces --all -f|--filename= -k|--kustomize= -o|--output= -R|--recursive "
          "-l|--selector= "
-         "-c|--container= --force [logs] -f|--follow -p|--previous [exec|run|attach] -i|--stdin -t|--tty "
+         "-c|--container= --force --dry-run?# [logs] -f|--follow -p|--previous [exec|run|attach] -i|--stdin "
+         "-t|--tty "
          "[get|delete|describe|edit|patch|create|scale|label|annotate|rollout] "
          "ns|namespaces>namespace po|pods>pod no|nodes>node svc|services>service secrets>secret "
          "deploy|deployments|deployment.apps|deployments.apps>deployment cm|configmaps>configmap "
@@ -126,15 +135,24 @@ constexpr ToolEntry service_table[] = {
      .closed = "*"},
     {.names = "helm",
      .traits = subcommands,
-     .flags = "-n|--namespace= --post-renderer=!",
+     .flags = "-n|--namespace= --post-renderer=! -i|--install -f|--values= --dry-run?#",
      .synonyms = "un|del|delete>uninstall"},
     {.names = "gh",
      .traits = subcommands,
-     .flags = "-R|--repo=",
+     .flags = "-R|--repo= [api] -X|--method=",
      .synonyms =
          "pr new>pr create, issue new>issue create, repo new>repo create, release new>release create"},
     {.names = "apt|apt-get", .traits = subcommands, .flags = "-y|--yes|--assume-yes -q|--quiet~"},
-    {.names = "aws gcloud az systemctl brew", .traits = subcommands},
+    {.names = "aws", .traits = subcommands, .flags = "--recursive --delete --dryrun|--dry-run#"},
+    {.names = "hg",
+     .traits = subcommands | abbreviates,
+     .flags = "-R|--repository= --cwd= --config=! [update] -C|--clean [revert] -a|--all -n|--dry-run# "
+              "[purge] -p|--print#",
+     .synonyms = "up|checkout|co>update, clean>purge"},
+    {.names = "rclone wrangler", .traits = subcommands, .flags = "--dry-run#"},
+    {.names =
+         "gcloud gsutil az glab svn pulumi cdk fly|flyctl netlify firebase supabase prisma systemctl brew",
+     .traits = subcommands},
 };
 
 }  // namespace

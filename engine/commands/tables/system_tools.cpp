@@ -7,7 +7,7 @@ std::span<const ToolEntry> system_tools() {
   using enum ToolEntry::Trait;
   static constexpr ToolEntry table[] = {
       {.names = "rm",
-       .traits = abbreviates | unordered,
+       .traits = abbreviates | unordered | removes,
        .flags = "-r|-R|--recursive -f|--force -d|--dir -i -I --interactive? -v|--verbose~ --one-file-system~ "
                 "--no-preserve-root~ --preserve-root?~"},
       {.names = "cp",
@@ -37,14 +37,17 @@ std::span<const ToolEntry> system_tools() {
        .flags =
            "-R|--recursive -c|--changes~ -f|--silent|--quiet~ -v|--verbose~ --no-preserve-root~ --reference= "
            "-h|--no-dereference --dereference --from= -H -L -P 0|+0|0:*|root:*|root.*>root"},
-      {.names = "cat head tail less shred touch rmdir unlink dd tee truncate",
-       .traits = abbreviates | unordered},
+      {.names = "cat head tail less touch rmdir dd tee", .traits = abbreviates | unordered},
+      {.names = "unlink rimraf", .traits = unordered | removes},
+      {.names = "shred truncate",
+       .traits = abbreviates | unordered | removes,
+       .flags = "-s|--size= -n|--iterations="},
       {.names = "grep",
        .traits = abbreviates,
        .flags = "-r|--recursive -R|--dereference-recursive -e|--regexp=@ -f|--file= -i|--ignore-case "
                 "-n|--line-number -l|--files-with-matches -v|--invert-match"},
       {.names = "find",
-       .traits = single_dash | unordered,
+       .traits = single_dash | unordered | removes,
        .flags = "-exec=! -execdir=! -ok=! -okdir=! -name= -iname= -path= -ipath= -regex= -type= -maxdepth= "
                 "-mindepth= -printf= -delete",
        .closed = "*"},

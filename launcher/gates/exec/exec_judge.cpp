@@ -1,5 +1,7 @@
 #include "launcher/gates/exec/exec_judge.hpp"
 
+#include "launcher/gates/exec/named_files.hpp"
+
 namespace execgate {
 namespace {
 
@@ -43,7 +45,7 @@ Result<JudgedExec> ExecJudge::judge(const Target& target, const LineagePtr& call
   const pid_t process = target.process();
   const bool same_process = process == caller->process;
   std::string cwd = TRY(target.read_entry_link("cwd"));
-  CommandFiles files(inspector_, target, cwd);
+  NamedFiles files(inspector_, target, cwd);
   const bool from_cwd = file.folder == AT_FDCWD || file.path.starts_with('/');
   const ProgramFilePtr program =
       TRY(files.adopt(file.file.get(), file.path,
@@ -69,7 +71,8 @@ Result<JudgedExec> ExecJudge::judge(const Target& target, const LineagePtr& call
       .program = program,
       .image = std::move(image),
       .environment = std::move(command.environment),
-      .second_open = std::move(second_open)};
+      .second_open = std::move(second_open),
+      .is_destructive = ruled.is_destructive};
 }
 
 }  // namespace execgate

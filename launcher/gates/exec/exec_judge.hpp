@@ -15,6 +15,7 @@ struct JudgedExec {
   ExecImage image;
   Environment environment;
   std::optional<SecondOpen> second_open;
+  bool is_destructive = false;  // see CommandContext::finds_destructive
 };
 
 // Gathers the facts of an exec and puts them to the engine, for every back end and for `check`.

@@ -20,6 +20,8 @@ class JudgeBench : public ProgramFinder {
 
   Policy policy;
   std::map<std::string, Program, std::less<>> files;
+  std::map<std::string, std::string> links;  // what exists besides programs, and where it leads
+  std::map<std::string, std::string> texts;
   std::string profile = "none";
   std::vector<AgentService> services;
   std::string cwd = "/ws";
@@ -28,6 +30,13 @@ class JudgeBench : public ProgramFinder {
     const auto found = files.find(path);
     return found == files.end() ? std::nullopt : std::optional(found->second);
   }
+
+  std::optional<std::string> real_path(std::string_view path) override {
+    const auto found =
+        links.find(clean_path(path.starts_with('/') ? std::string(path) : cwd + "/" + std::string(path)));
+    return found == links.end() ? std::nullopt : std::optional(found->second);
+  }
+  std::string read_text(std::string_view path) override { return texts[std::string(path)]; }
 
   void add_script(const std::string& name, Words shebang) {
     const std::string path = "/usr/bin/" + name;
@@ -55,7 +64,8 @@ class JudgeBench : public ProgramFinder {
   }
 
   CommandRuling judge(const Command& exec, const Standing& caller = {}) {
-    if (!judge_) judge_.emplace(policy, CommandContext{*find_profile(profile), start_, "/ws", services});
+    if (!judge_)
+      judge_.emplace(policy, CommandContext{*find_profile(profile), start_, "/ws", services, true});
     return judge_->judge(exec, caller, *this);
   }
   CommandRuling judge(std::string_view line, const Standing& caller = {}) {
