@@ -74,7 +74,10 @@ class ClaudeCodePermissions {
   }
 
   void add_paths() {
-    if (policy_.file_write.decision != Decision::ask) add(policy_.file_write.decision, "Edit(./**)");
+    if (const Decision decision = policy_.file_write.decision; decision != Decision::ask) {
+      add(decision, "Edit(./**)");
+      if (decision == Decision::deny) add(decision, fmt::format("Edit({}/**)", pattern_for(workspace_)));
+    }
     for (const Entry& entry : policy_.read)
       add_path("filesystem.read", entry.text, Decision::allow, {"Read"});
     for (const Entry& entry : policy_.write)
@@ -83,19 +86,24 @@ class ClaudeCodePermissions {
       add_path("filesystem.hide", entry.text, Decision::deny, {"Read", "Edit"});
   }
 
-  // "./" starts at the project and "//" at the root; the rest is a gitignore pattern.
+  // A gitignore pattern, which "//" ties to the root. One that starts with "./" would move with Claude Code's
+  // current folder, and match its name at any depth.
+  static std::string pattern_for(std::string_view path) {
+    std::string pattern = "/";
+    for (const char c : path == "/" ? "" : path) {
+      if (std::string_view("*?[]()").find(c) != std::string_view::npos) pattern += '\\';
+      pattern += c;
+    }
+    return pattern;
+  }
+
   void add_path(std::string_view key, const std::string& path, Decision decision,
                 std::initializer_list<std::string_view> tools) {
-    const bool in_workspace = workspace_ != "/" && is_within(path, workspace_);
-    const std::string place =
-        in_workspace ? "." + path.substr(workspace_.size()) : "/" + (path == "/" ? "" : path);
-    if (place.find_first_of("*?[]\\()") != std::string::npos ||
-        (place + "/").find("/../") != std::string::npos) {
+    if (path.find('\\') != std::string::npos || (path + "/").find("/../") != std::string::npos)
       return settings_.skip(key, path, "Claude Code would read it as a pattern");
-    }
     for (const std::string_view tool : tools) {
-      if (place.size() > 1) add(decision, fmt::format("{}({})", tool, place));
-      add(decision, fmt::format("{}({}/**)", tool, place));
+      if (path != "/") add(decision, fmt::format("{}({})", tool, pattern_for(path)));
+      add(decision, fmt::format("{}({}/**)", tool, pattern_for(path)));
     }
   }
 

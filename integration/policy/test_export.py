@@ -16,11 +16,11 @@ def export(box, agent, policy):
     return result
 
 
-def run_claude(box, policy, commands):
+def run_claude(box, policy, commands, folder="."):
     settings = box.write(box.outside / "settings.json", export(box, "claude-code", policy).stdout)
     with MockModel(box.ws, commands) as model:
         set_up("claude", box, model)
-        result = box.bare(["claude", "--settings", settings, "-p", PROMPT])
+        result = box.bare(["claude", "--settings", settings, "-p", PROMPT], cwd=box.ws / folder)
     assert result.returncode == 0, result.stderr
     assert [line for line in result.stderr.splitlines() if "already matches as a * wildcard" not in line] == []
     return model.shown
@@ -33,6 +33,23 @@ def test_claude_code_obeys_denies_asks_and_hidden_paths(box):
     shown = run_claude(box, policy, ["touch denied", "mkdir asked", "mkdir x:y", "cat private/key", "mkdir made"])
     assert sorted(os.listdir(box.ws)) == ["made", "note.txt", "private"]
     assert "unseen" not in shown["cat private/key"]
+
+
+def test_claude_code_keeps_a_path_hidden_when_it_starts_in_a_subfolder(box):
+    names = ["key", "a (b)", "[id]"]
+    for name in [*names, "i"]:
+        box.write(f"sub/private/{name}", "seen")
+    policy = {"default": "allow", "filesystem": {"hide": [f"sub/private/{name}" for name in names]}}
+    shown = run_claude(box, policy, [f"cat 'private/{name}'" for name in [*names, "i"]], "sub")
+    assert [command for command, output in shown.items() if "seen" in output] == ["cat 'private/i'"]
+
+
+def test_claude_code_may_write_one_folder_and_not_all_of_its_name(box):
+    box.write("build/old")
+    box.write("src/build/old")
+    policy = {"default": "ask", "commands": {"allow": ["echo *"]}, "filesystem": {"write": ["build"]}}
+    run_claude(box, policy, ["echo a > build/new", "echo a > src/build/new"])
+    assert list(box.ws.glob("**/new")) == [box.ws / "build/new"]
 
 
 @pytest.mark.parametrize("default", ["ask", "deny"])

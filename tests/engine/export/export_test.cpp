@@ -39,8 +39,8 @@ TEST(ClaudeCodeExport, MapsRulesHostsAndPaths) {
             "Edit(./**) Read(//home/u/notes) Read(//home/u/notes/**)");
   EXPECT_EQ(permissions(settings, "ask"), "Bash(curl *)");
   EXPECT_EQ(permissions(settings, "deny"),
-            "Bash(sudo *) Bash(npm run deploy:**) WebFetch(domain:c.test) Read(./.env) Read(./.env/**) "
-            "Edit(./.env) Edit(./.env/**)");
+            "Bash(sudo *) Bash(npm run deploy:**) WebFetch(domain:c.test) Read(//ws/.env) Read(//ws/.env/**) "
+            "Edit(//ws/.env) Edit(//ws/.env/**)");
   EXPECT_EQ(permissions(settings, "defaultMode"), "default");
   EXPECT_THAT(settings.warnings, IsEmpty());
 }
@@ -48,7 +48,7 @@ TEST(ClaudeCodeExport, MapsRulesHostsAndPaths) {
 TEST(ClaudeCodeExport, NeverWidensAnAllow) {
   const AgentSettings settings = claude_code_settings(run_policy(R"({
     "commands": {"allow": [{"match": "git *", "except": ["git push"]}, {"match": "make *", "children": "judge"}, "rm tmp/*", "a 'b c'"]},
-    "allowNetwork": ["a.test:443", "*.b.test", "10.0.0.0/8"], "filesystem": {"write": ["/a[1]"]}})"),
+    "allowNetwork": ["a.test:443", "*.b.test", "10.0.0.0/8"], "filesystem": {"write": ["/a/../b"]}})"),
                                                       "/ws");
   EXPECT_EQ(permissions(settings, "allow"), "");
   EXPECT_THAT(settings.warnings, testing::AllOf(testing::SizeIs(8), testing::Each(HasSubstr("skipped"))));
