@@ -279,3 +279,42 @@ def test_the_prompt_works_for_pid_1_that_changes_user_on_roots_terminal(box, con
     console.answer("y")
     assert console.wait() == 0 and console.text() == "done"
     assert (box.ws / "marker").stat().st_uid == box.user
+
+
+FALSE_QUESTION = r"printf '\033[3H\033[2K | git status'"
+
+
+@pytest.mark.parametrize("pipeline", [
+    f"{{}} | (until [ -e go ]; do sleep 0.02; done; {FALSE_QUESTION}; : >covered; cat)",
+    f"(until [ -e go ]; do sleep 0.02; done; {FALSE_QUESTION}; : >covered) & {{}}"])
+def test_no_key_counts_for_a_question_that_other_text_has_covered(box, console, pipeline):
+    console.spawn(["bash", "-c", pipeline.format(console.line("touch marker", ASK_TOUCH))])
+    console.expect_ready()
+    console.type("y")
+    console.expect("Press Enter to confirm")
+    box.write("go")
+    console.until((box.ws / "covered").exists)
+    console.type("\r")
+    console.expect_ready()
+    assert "| touch marker" in console.text() and "git status" not in console.text()
+    assert not (box.ws / "marker").exists()
+    console.answer("y")
+    assert console.wait() == 0 and (box.ws / "marker").exists()
+
+
+READ_CLIPBOARD = r"""import os, sys, tty
+tty.setraw(0)
+os.write(1, sys.argv[1].encode() + b"asked")
+reply = b""
+while not reply.endswith(b"."):
+    reply += os.read(0, 99)
+open("reply", "wb").write(reply)"""
+
+
+@pytest.mark.parametrize("rest", ["", "| cat"])
+def test_the_sandbox_cannot_read_the_clipboard(box, console, rest):
+    line = console.line(["python3", "-c", READ_CLIPBOARD, "\x1b]52;c;?\a"])
+    console.spawn(["bash", "-c", f"{line} {rest}"])
+    console.until(lambda: b"asked" in console.raw and console.is_raw())
+    console.type("\x1b]52;c;c2VjcmV0\a.")
+    assert console.wait() == 0 and (box.ws / "reply").read_text() == "\x1b]52;c;\a."

@@ -7,7 +7,7 @@
 namespace execgate {
 namespace {
 
-constexpr size_t most_banner_rows = 3;
+constexpr size_t max_banner_rows = 3;
 constexpr std::string_view cut_mark = "...";
 
 // East Asian terminals show even Greek, Cyrillic and accented letters wide.
@@ -57,7 +57,7 @@ std::string title_bar(std::string_view text, size_t columns) {
 }
 
 std::string banner(std::string_view text, ScreenSize size) {
-  Words lines = wrapped(clipped(text, size.columns * most_banner_rows), size.columns);
+  Words lines = wrapped(clipped(text, size.columns * max_banner_rows), size.columns);
   for (auto& line : lines) line = title_bar(line, size.columns);
   return "\0337\x1b[0m" + painted(lines, {lines.size(), size.columns}) + "\0338";
 }

@@ -7,11 +7,13 @@ TerminalPrompt::TerminalPrompt(EventLoop& loop, Desk& desk, RealTerminal& termin
       desk_(desk),
       terminal_(terminal),
       handlers_(std::move(handlers)),
+      screen_(terminal),
       queue_(
-          loop, terminal,
+          loop, terminal, screen_,
           {.redraw = [this] { draw(); },
            .answered = [this](const auto&, const auto& id, const Answer& answer) { pass_answer(id, answer); },
-           .intercept = [this](const Key& key) { return intercept(key); }}) {}
+           .intercept = [this](const Key& key) { return intercept(key); },
+           .overwritten = handlers_.overwritten}) {}
 
 void TerminalPrompt::set_attached(bool attached) {
   if (attached == static_cast<bool>(attachment_)) return;
@@ -35,19 +37,15 @@ void TerminalPrompt::announce_change() {
 }
 
 void TerminalPrompt::open() {
-  if (std::exchange(open_, true)) return;
-  terminal_.output().send(open_own_screen);
-  terminal_.output().send("\a");
+  if (is_open()) return;
+  screen_.open();
+  screen_.ring_bell();
   queue_.forget_input();
   queue_.start_over();
 }
 
-void TerminalPrompt::close() {
-  if (std::exchange(open_, false)) terminal_.output().send(close_own_screen);
-}
-
 void TerminalPrompt::draw() {
-  if (!open_ || queue_.empty()) return;
+  if (!is_open() || queue_.empty()) return;
   if (terminal_.output().waiting() > 0) {  // frames must not pile up for a terminal that has stalled
     queue_.start_over();
     redraw_ = loop_.after(std::chrono::milliseconds(50), [this] { draw(); });
@@ -59,7 +57,7 @@ void TerminalPrompt::draw() {
     lines.resize(std::min(lines.size(), size.rows - 1));
     lines.push_back(styled(Style::red, clipped(" " + printable(problem_), size.columns)));
   }
-  terminal_.output().send(painted(lines, size));
+  screen_.paint(lines);
 }
 
 void TerminalPrompt::pass_answer(const std::string& id, const Answer& answer) {

@@ -14,6 +14,7 @@ class TerminalPrompt final : private Approver {
     std::function<void(std::string_view)> reply_for_program;
     std::function<void()> interrupt;
     std::function<void()> suspend;
+    std::function<void()> overwritten = [] {};
   };
   TerminalPrompt(EventLoop& loop, Desk& desk, RealTerminal& terminal, Handlers handlers);
 
@@ -25,8 +26,9 @@ class TerminalPrompt final : private Approver {
 
   // The terminal must be claimed, and in a shell's modes.
   void open();
-  void close();
-  bool is_open() const { return open_; }
+  void close() { screen_.close(); }
+  bool is_open() const { return screen_.is_open(); }
+  bool can_notice_other_output() { return screen_.can_notice_others(); }
   void draw();
   void receive(std::string_view input) { queue_.receive(input); }
 
@@ -41,8 +43,8 @@ class TerminalPrompt final : private Approver {
   Desk& desk_;
   RealTerminal& terminal_;
   Handlers handlers_;
+  OwnScreen screen_;
   QuestionQueue queue_;
-  bool open_ = false;
   std::string problem_;
   Subscription change_;
   Subscription redraw_;

@@ -7,6 +7,7 @@ namespace {
 
 // Longer than the gaps in typing, and shorter than reading a question takes.
 constexpr std::chrono::milliseconds silence_before_keys_count{600};
+constexpr std::chrono::milliseconds screen_check_interval{100};
 
 }  // namespace
 
@@ -27,6 +28,28 @@ void QuestionQueue::remove(const std::string& run, const std::optional<std::stri
 void QuestionQueue::start_over() {
   if (!empty()) entries_.front().form.start_over();
   await_silence();
+  guard_screen();
+}
+
+void QuestionQueue::guard_screen() {
+  if (empty() || next_screen_check_) return;
+  next_screen_check_ = loop_.after(screen_check_interval, [this] {
+    next_screen_check_ = {};
+    restore_screen();
+    guard_screen();
+  });
+}
+
+// No key counts until the true question has been on show, undisturbed, for a whole silence.
+void QuestionQueue::restore_screen() {
+  if (!screen_.is_overwritten()) return;
+  handlers_.overwritten();
+  if (terminal_.output().waiting() == 0) {
+    screen_.close();
+    screen_.open();
+  }
+  start_over();
+  handlers_.redraw();
 }
 
 void QuestionQueue::await_silence() {
@@ -42,6 +65,7 @@ void QuestionQueue::await_silence() {
 }
 
 void QuestionQueue::receive(std::string_view input) {
+  restore_screen();
   const auto keys = decoder_.decode(input);
   const auto is_reply = [](const Key& key) { return key.kind == Key::Kind::reply; };
   if (keys.empty() || !std::ranges::all_of(keys, is_reply)) await_silence();

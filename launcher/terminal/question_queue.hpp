@@ -3,8 +3,8 @@
 #include <list>
 
 #include "launcher/base/event_loop.hpp"
+#include "launcher/terminal/own_screen.hpp"
 #include "launcher/terminal/question_form.hpp"
-#include "launcher/terminal/real_terminal.hpp"
 
 namespace execgate {
 
@@ -17,9 +17,11 @@ class QuestionQueue {
     std::function<void(const std::string& run, const std::string& id, const Answer&)> answered;
     // Sees every key first; true where it has dealt with it.
     std::function<bool(const Key&)> intercept;
+    // Another process has written over the screen, which has been cleared since.
+    std::function<void()> overwritten = [] {};
   };
-  QuestionQueue(EventLoop& loop, RealTerminal& terminal, Handlers handlers)
-      : loop_(loop), terminal_(terminal), handlers_(std::move(handlers)) {}
+  QuestionQueue(EventLoop& loop, RealTerminal& terminal, OwnScreen& screen, Handlers handlers)
+      : loop_(loop), terminal_(terminal), screen_(screen), handlers_(std::move(handlers)) {}
 
   bool empty() const { return entries_.empty(); }
   bool is_writing_reason() const { return !empty() && entries_.front().form.is_writing_reason(); }
@@ -44,13 +46,17 @@ class QuestionQueue {
     QuestionForm form;
   };
   void await_silence();
+  void guard_screen();
+  void restore_screen();
 
   EventLoop& loop_;
   RealTerminal& terminal_;
+  OwnScreen& screen_;
   Handlers handlers_;
   KeyDecoder decoder_;
   std::list<Entry> entries_;
   Subscription silence_;
+  Subscription next_screen_check_;
 };
 
 }  // namespace execgate

@@ -1,6 +1,7 @@
 #include "launcher/terminal/real_terminal.hpp"
 
 #include <poll.h>
+#include <sys/sysmacros.h>
 
 #include "launcher/base/io.hpp"
 
@@ -66,6 +67,20 @@ bool RealTerminal::edits_lines(const termios& modes) {
 bool RealTerminal::is_same_as(int other) const {
   const auto device = terminal_device(other);
   return device && device == terminal_device(fd());
+}
+
+std::string RealTerminal::device_path() const {
+  const dev_t device = terminal_device(fd()).value_or(0);
+  const std::string name =
+      read_link(fmt::format("/sys/dev/char/{}:{}", major(device), minor(device))).value_or("");
+  for (const std::string& path :
+       {fd_link(STDIN_FILENO), fd_link(STDOUT_FILENO), fd_link(STDERR_FILENO),
+        fmt::format("/dev/pts/{}", minor(device)), fmt::format("/dev/{}", base_name(name))}) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == device)
+      return path;
+  }
+  return "";
 }
 
 termios RealTerminal::modes() const {
@@ -169,7 +184,7 @@ std::string RealTerminal::read_lines() {
     lines.append(line.data(), static_cast<size_t>(count));
     if (count == 0 || lines.back() != '\n') lines += CEOF;
   }
-  return lines;
+  return clipboard_.filter(lines);
 }
 
 void RealTerminal::listen(bool wanted) {
@@ -183,7 +198,7 @@ void RealTerminal::listen(bool wanted) {
 void RealTerminal::read_input(uint32_t events) {
   std::array<char, 4096> input;
   const ssize_t count = ::read(fd(), input.data(), input.size());
-  if (count > 0) return on_input({input.data(), static_cast<size_t>(count)});
+  if (count > 0) return on_input(clipboard_.filter({input.data(), static_cast<size_t>(count)}));
   if ((events & POLLHUP) == 0 && (count == 0 || errno == EAGAIN)) return;
   release();
   on_lost();

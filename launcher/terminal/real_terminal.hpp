@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "launcher/terminal/clipboard_filter.hpp"
 #include "launcher/terminal/layout.hpp"
 #include "launcher/terminal/outbox.hpp"
 
@@ -26,6 +27,8 @@ class RealTerminal {
 
   int fd() const { return fd_.get(); }
   bool is_same_as(int fd) const;
+  // Its own file, by which other processes write to it. Empty where that cannot be found.
+  std::string device_path() const;
   termios modes() const;
   winsize window() const;
   ScreenSize size() const;
@@ -69,6 +72,7 @@ class RealTerminal {
   std::optional<int> shared_flags_;  // to put back, where the open file is the shell's too
   std::optional<termios> saved_;
   bool raw_output_ = false;
+  ClipboardReplyFilter clipboard_;
   Subscription readable_;
 };
 

@@ -16,8 +16,8 @@ namespace {
 
 constexpr std::chrono::milliseconds run_search_interval{250};
 constexpr std::chrono::milliseconds watch_frame_interval{20};
-constexpr size_t longest_feed = 200;
-constexpr size_t widest_feed_line = 1000;
+constexpr size_t max_feed_lines = 200;
+constexpr size_t max_feed_width = 1000;
 
 class WatchScreen {
  public:
@@ -25,7 +25,8 @@ class WatchScreen {
       : loop_(loop),
         terminal_(terminal),
         control_option_(std::move(control_option)),
-        queue_(loop, terminal,
+        screen_(terminal),
+        queue_(loop, terminal, screen_,
                {.redraw = [this] { draw_soon(); },
                 .answered = [this](const auto& run, const auto& id,
                                    const Answer& answer) { send(run, id, answer); },
@@ -38,7 +39,7 @@ class WatchScreen {
     while (!terminal_.in_foreground() && stop_until_continued(SIGTTOU, Stopping::self)) continue;
     if (!terminal_.claim(false)) return fail("the terminal is in use by another job");
     terminal_.listen(true);
-    terminal_.output().send(open_own_screen);
+    screen_.open();
     queue_.start_over();
     find_runs();
     draw_soon();
@@ -48,7 +49,7 @@ class WatchScreen {
   // The runs are let go too, or their questions would wait for a watch that nobody sees.
   void leave() {
     while (!runs_.empty()) forget(std::string(runs_.begin()->first));
-    if (terminal_.claimed()) terminal_.output().send(close_own_screen);
+    if (terminal_.claimed()) screen_.close();
     terminal_.output().drain([] { return true; });
     terminal_.release();
   }
@@ -116,7 +117,7 @@ class WatchScreen {
     if (!events) return forget(std::string(path));
     for (const ControlEvent& event : *events) {
       if (const auto* raised = std::get_if<QuestionRaised>(&event)) {
-        if (queue_.empty()) terminal_.output().send("\a");
+        if (queue_.empty()) screen_.ring_bell();
         queue_.add(path, raised->question);
       } else if (const auto* resolved = std::get_if<QuestionResolved>(&event)) {
         queue_.remove(path, resolved->id);
@@ -145,8 +146,8 @@ class WatchScreen {
   }
 
   void add_to_feed(Style style, std::string_view text) {
-    feed_.push_front({style, clipped(text, widest_feed_line)});
-    if (feed_.size() > longest_feed) feed_.pop_back();
+    feed_.push_front({style, clipped(text, max_feed_width)});
+    if (feed_.size() > max_feed_lines) feed_.pop_back();
   }
 
   void draw_soon() {
@@ -169,12 +170,13 @@ class WatchScreen {
     for (auto line = feed_.begin(); line != feed_.end() && lines.size() < size.rows; ++line) {
       lines.push_back(styled(line->style, clipped(" " + line->text, size.columns)));
     }
-    terminal_.output().send(painted(lines, size));
+    screen_.paint(lines);
   }
 
   EventLoop& loop_;
   RealTerminal& terminal_;
   std::string control_option_;
+  OwnScreen screen_;
   QuestionQueue queue_;
   std::map<std::string, Run> runs_;  // by the path of the control socket
   std::deque<FeedLine> feed_;
