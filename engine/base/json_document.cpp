@@ -4,10 +4,10 @@
 #include <boost/iterator/iterator_adaptor.hpp>
 #include <nlohmann/json.hpp>
 
+#include "engine/base/byte_order_mark.hpp"
+
 namespace execgate {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 // nlohmann's events carry no position, so its input tells how far it has been read.
 class TellingIterator : public boost::iterator_adaptor<TellingIterator, const char*> {
@@ -29,7 +29,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
       : document_(document),
         text_(document.text),
         read_to_(text_.data()),
-        last_end_(text_.starts_with(byte_order_mark) ? byte_order_mark.size() : 0) {}
+        last_end_(text_.size() - without_byte_order_mark(text_).size()) {}
 
   Result<> build() {
     const TellingIterator first(std::to_address(text_.begin()), &read_to_),
@@ -89,7 +89,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
     if (follows(',') && starts_with_any({"]", "}"})) return "remove the comma before this bracket";
     if (starts_with_any({"'", "\u201c", "\u201d", "\u2018"})) return "text needs straight double quotes (\")";
     if (starts_with_any({"#"})) return "a comment starts with // or /*";
-    if (starts_with_any({"\u00a0", "\u200b", "\u3000", byte_order_mark})) {
+    if (starts_with_any({"\u00a0", "\u200b", "\u3000", "\ufeff"})) {
       return "an invisible character, such as a no-break space, stands here";
     }
     if (message.find("UTF-8") != std::string_view::npos)
@@ -190,7 +190,7 @@ Result<JsonDocument> JsonDocument::parse(std::string_view name, std::string_view
 
 Failure JsonDocument::error_at(size_t offset, std::string_view cause) const {
   size_t line = 1, column = 1;
-  for (size_t at = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; at < offset; ++at) {
+  for (size_t at = text.size() - without_byte_order_mark(text).size(); at < offset; ++at) {
     if (text[at] == '\n' || (text[at] == '\r' && !text.substr(at).starts_with("\r\n"))) {
       ++line;
       column = 1;

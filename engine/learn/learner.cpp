@@ -14,8 +14,8 @@
 namespace execgate {
 namespace {
 
-constexpr size_t longest_readable_word = 100;
-constexpr size_t most_exact_lines = 2;
+constexpr size_t max_readable_word = 100;
+constexpr size_t max_exact_lines = 2;
 
 std::string as_pattern_word(std::string_view word) {
   if (word.find('*') == std::string_view::npos) return shell_quoted(word);
@@ -26,7 +26,7 @@ std::string as_pattern_word(std::string_view word) {
 }
 
 bool is_readable(std::string_view word) {
-  return word.size() <= longest_readable_word && printable(word) == word;
+  return word.size() <= max_readable_word && printable(word) == word;
 }
 
 // With a star for its arguments, it could do far more than it did.
@@ -135,7 +135,7 @@ Words Learner::command_rules() const {
   std::ranges::copy_if(base_.allow, std::back_inserter(rules),
                        [&](const CommandRule& rule) { return used_rules_.contains(rule.match); });
   for (const auto& [start, lines] : lines_) {
-    if (lines.size() > most_exact_lines) {
+    if (lines.size() > max_exact_lines) {
       rules.push_back({.match = join(common_start(lines), " ")});
     } else {
       for (const Words& line : lines) rules.push_back({.match = join(line, " ")});

@@ -6,6 +6,8 @@
 #include <array>
 #include <cctype>
 
+#include "engine/base/byte_order_mark.hpp"
+
 namespace execgate {
 namespace {
 
@@ -85,7 +87,7 @@ bool GitSetting::names_a_path() const {
 }
 
 std::vector<GitSetting> parse_git_config(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   std::vector<GitSetting> settings;
   GitSetting next;
   for (skip_any(text, " \t\r\n"); !text.empty(); skip_any(text, " \t\r\n")) {

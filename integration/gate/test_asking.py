@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+import uuid
 
 import pytest
 
@@ -235,14 +236,26 @@ def test_questions_that_share_an_id_do_not_wait_one_time_out_each(box):
     assert result.returncode == 0 and len(box.audit(target="touch marker", by="timeout")) == 40
 
 
-def test_always_also_answers_those_that_wait_behind_the_question(box):
-    run = box.start(IN_MANY_FOLDERS, ASK_TOUCH)
+@pytest.mark.parametrize("scope", ["run", "always"])
+def test_an_approval_holds_for_its_folder_alone(box, scope):
+    box.write("build/object")
+    box.write("precious")
+    run = box.start("cd build; find . -delete; find . -delete; cd ..; find . -delete; true",
+                    {"default": "allow", "commands": {"ask": ["find *"]}})
     approver = box.approver()
-    first = approver.question()
-    wait_for(lambda: len(list(box.ws.iterdir())) == 40)
-    approver.answer(first, scope="always")
-    assert next(approver.events("approval-requested"), None) is None
-    assert run.wait() == 0 and len(list(box.ws.glob("*/marker"))) == 40
+    approver.answer(first := approver.question(), scope=scope)
+    approver.answer(second := approver.question(), False)
+    assert run.wait() == 0 and (box.ws / "precious").exists() and not (box.ws / "build/object").exists()
+    assert first["approvalId"] == second["approvalId"] and second["cwd"] == str(box.ws)
+    assert (f"(in {box.ws}/build)" in box.execgate("policy", "ls").stdout) == (scope == "always")
+
+
+def test_an_approval_that_was_saved_with_no_folder_holds_in_any(box):
+    name = uuid.uuid5(uuid.NAMESPACE_URL, str(box.ws))
+    box.write(box.home / f".local/state/execgate/approvals/{name}.json",
+              json.dumps({"version": 1, "subject": str(box.ws), "items": [ID]}))
+    assert box.run("touch marker; mkdir sub; cd sub; touch marker", ASK_TOUCH).returncode == 0
+    assert len(box.audit(target="touch marker", decision="allow", scope="always")) == 2
 
 
 def test_the_way_to_answer_is_shown_when_the_last_approver_leaves(box):

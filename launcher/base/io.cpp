@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -11,6 +12,8 @@
 #include <climits>
 #include <cstdlib>
 #include <memory>
+
+#include "launcher/base/leftovers.hpp"
 
 namespace execgate {
 
@@ -109,10 +112,25 @@ Result<> write_within(int fd, std::string_view bytes, int milliseconds) {
   return {};
 }
 
+void remove_abandoned_drafts(const std::string& folder) {
+  remove_abandoned(folder, ".execgate-draft-");
+}
+
 Result<> replace_file(const std::string& path, std::string_view content, mode_t mode) {
-  std::string draft = fmt::format("{}/.{}.XXXXXX", folder_of(path), base_name(path));
-  const Fd file(::mkostemp(draft.data(), O_CLOEXEC));
+  const std::string folder(folder_of(path));
+  remove_abandoned_drafts(folder);
+  uint64_t random = 0;
+  TRY(checked(::getrandom(&random, sizeof random, 0), "getrandom"));
+  const std::string draft = fmt::format("{}/.execgate-draft-{:016x}", folder, random);
+  Leftovers::add(draft);
+  // Where the file system allows it, the draft has no name until it is whole, and so dies with its writer.
+  Fd file(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+  const bool is_unnamed = static_cast<bool>(file);
+  if (!is_unnamed) file.reset(::open(draft.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
+  if (file) ::flock(file.get(), LOCK_EX);
   if (file && ::fchmod(file.get(), mode) == 0 && write_all(file.get(), content) && ::fsync(file.get()) == 0 &&
+      (!is_unnamed ||
+       ::linkat(AT_FDCWD, fd_link(file.get()).c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0) &&
       ::rename(draft.c_str(), path.c_str()) == 0) {
     return {};
   }

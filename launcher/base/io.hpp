@@ -42,6 +42,8 @@ Result<> write_all(int fd, std::string_view bytes);
 Result<> write_within(int fd, std::string_view bytes, int milliseconds);
 // Readers, and a crash, see the old content or the new.
 Result<> replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
+// Those of a replace_file that was killed. It does this itself for the folder that it writes in.
+void remove_abandoned_drafts(const std::string& folder);
 // Waits for the exclusive lock on a folder, which is held until the descriptor closes.
 Result<Fd> lock_folder(const std::string& path);
 

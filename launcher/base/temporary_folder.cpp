@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "launcher/base/io.hpp"
+#include "launcher/base/leftovers.hpp"
 #include "launcher/base/location.hpp"
 
 namespace execgate {
@@ -38,6 +39,7 @@ Result<TemporaryFolder> TemporaryFolder::create(const Environment& environment,
     if (!parent.starts_with('/')) continue;
     std::string path = path_in(locate(std::string(parent)).real, "execgate-tmp-XXXXXX");
     if ((workspace == "/" || !is_within(path, workspace)) && ::mkdtemp(path.data()) != nullptr) {
+      Leftovers::add(path);
       return TemporaryFolder(std::move(path));
     }
   }

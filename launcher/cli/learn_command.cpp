@@ -3,6 +3,7 @@
 
 #include "engine/learn/learner.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/base/leftovers.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/decide/audit_reader.hpp"
 #include "launcher/run/run.hpp"
@@ -40,6 +41,9 @@ void learn_from(const AuditRecord& record, Learner& learner) {
   const bool by_default =
       record.by == Basis::fallback || (record.by == Basis::approver && record.rule.empty());
   if (record.decision != Decision::allow || (!by_default && record.rule.empty())) return;
+  if (record.truncated)
+    return report("too long to make a rule of, so write one: " + printable(record.target.substr(0, 80)) +
+                  "...");
   if (record.kind == ActionKind::command) learner.add_command(record.target, record.rule);
   if (record.kind == ActionKind::network && record.by != Basis::profile) {
     learner.add_host(record.target, record.rule == "localhost" ? "" : record.rule);
@@ -58,6 +62,7 @@ Result<int> run_learn(const Arguments& given) {
     const Places places = TRY(Places::find());
     const LoadedPolicy open = TRY(load_open_policy(options, places));
     options.audit = fmt::format("{}/learn-{}-{}.jsonl", places.state, std::time(nullptr), ::getpid());
+    Leftovers::add(options.audit);
     learner.emplace(policy, open.workspace);
     lift_questions(policy, open.policy);
     report("learning: commands and hosts that no rule denies are allowed");

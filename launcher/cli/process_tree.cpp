@@ -7,10 +7,10 @@ namespace execgate {
 namespace {
 
 // Deeper commands are drawn at this depth, so that the output grows only as the log does.
-constexpr size_t deepest_drawn = 24;
+constexpr size_t max_drawn_depth = 24;
 constexpr size_t columns_per_level = 3;
 // A command goes under the one that it replaced in the same process. After this long, the pid may be reused.
-constexpr size_t most_records_between_execs = 1000;
+constexpr size_t max_records_between_execs = 1000;
 constexpr size_t least_columns_for_action = 30;
 
 }  // namespace
@@ -18,7 +18,7 @@ constexpr size_t least_columns_for_action = 30;
 ProcessTree::Index ProcessTree::parent_of(const AuditRecord& record) const {
   const auto same = running_.find(record.pid);
   if (record.kind == ActionKind::command && same != running_.end() && same->second.parent == record.parent &&
-      nodes_.size() - same->second.node < most_records_between_execs) {
+      nodes_.size() - same->second.node < max_records_between_execs) {
     return same->second.node;
   }
   const auto starter = running_.find(record.parent);
@@ -91,7 +91,7 @@ void ProcessTree::print(const Format& format, const std::function<void(std::stri
     }
     const Node& node = nodes_[pending.back()];
     pending.back() = first_shown(node.next_sibling);
-    const size_t depth = std::min(pending.size() - 1, deepest_drawn);
+    const size_t depth = std::min(pending.size() - 1, max_drawn_depth);
     branches.clear();
     for (size_t level = 1; level < depth; ++level) branches += pending[level] != 0 ? "│  " : "   ";
     if (depth > 0) branches += pending.back() != 0 ? "├─ " : "└─ ";

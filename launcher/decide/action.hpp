@@ -21,7 +21,7 @@ struct Action {
 
 enum class Scope { once, run, always };
 
-// The end of the matter, once the audit log has it.
+// The final decision, once the audit log has it.
 struct Verdict {
   bool allowed = false;
   Basis by = Basis::error;

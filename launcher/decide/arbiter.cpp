@@ -7,7 +7,7 @@
 namespace execgate {
 namespace {
 
-constexpr size_t longest_shown = 600;
+constexpr size_t max_shown_bytes = 600;
 
 struct Asked {
   Action action;
@@ -16,7 +16,7 @@ struct Asked {
 };
 
 std::string shortened(std::string_view text) {
-  return printable(text.substr(0, longest_shown)) + (text.size() > longest_shown ? "..." : "");
+  return printable(text.substr(0, max_shown_bytes)) + (text.size() > max_shown_bytes ? "..." : "");
 }
 
 // The model knows that it ran a shell, but not what make or a test runner started.
@@ -86,7 +86,7 @@ Subscription Arbiter::settle(Action action, Ruling ruling, OnVerdict on_verdict)
     return {};
   }
   Question question = question_for(action, ruling);
-  if (const auto scope = desk_.standing_approval(question)) {
+  if (const auto scope = desk_.earlier_approval(question)) {
     on_verdict(conclude(action, ruling, {.allowed = true, .by = Basis::approver, .scope = *scope}, ""));
     return {};
   }

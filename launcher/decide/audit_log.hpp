@@ -6,15 +6,18 @@
 
 namespace execgate {
 
-// The folder of the default logs. Their names, TIME-PID.jsonl, sort by the start of the run; a log that
-// reached its size cap has its older part beside it as NAME.1.
+// The folder of the default logs. Their names, TIME-PID.jsonl, sort by the start of the run.
 std::string audit_folder(const Places& places);
 
 // Writes one JSON object a line for each decision.
 class AuditLog {
  public:
+  static constexpr size_t max_default_size = size_t{1} << 30U;
+
   // `option` is --audit: a file, "-" for stderr, or empty for a file of this run's own.
   static Result<std::unique_ptr<AuditLog>> open(const std::string& option, const Places& places);
+  // Past `max_size` it writes one last denial, and then fails. No record is ever dropped to make room.
+  AuditLog(Fd file, std::string path, size_t max_size);
 
   Result<> write(const Action& action, const Ruling& ruling, const Verdict& verdict);
   // Empty for stderr.
@@ -23,12 +26,12 @@ class AuditLog {
   void set_observer(std::function<void(std::string_view)> observer) { observer_ = std::move(observer); }
 
  private:
-  AuditLog(Fd file, std::string path, bool capped);
-  Result<> append(std::string_view line);
+  Result<> append(const std::string& line);
 
   Fd file_;
   std::string path_;
-  bool capped_;
+  size_t max_size_;
+  bool full_ = false;
   bool may_block_ = false;
   bool torn_ = false;
   size_t size_ = 0;

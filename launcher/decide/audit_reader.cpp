@@ -2,6 +2,7 @@
 
 #include <boost/json/src.hpp>
 
+#include "engine/base/byte_order_mark.hpp"
 #include "launcher/base/io.hpp"
 
 namespace execgate {
@@ -9,7 +10,7 @@ namespace {
 
 constexpr int64_t readable_audit_version = 1;
 // A command line of the kernel's greatest size, held twice and escaped throughout, stays below this.
-constexpr size_t longest_audit_line = size_t{128} << 20;
+constexpr size_t max_audit_line = size_t{128} << 20;
 
 std::string_view text_in(const boost::json::value& value) {
   return value.is_string() ? std::string_view(value.get_string()) : std::string_view();
@@ -65,6 +66,7 @@ class RecordParser {
     record.asked = field("asked") == true;
     record.traced = field("traced") == true;
     record.unguarded = field("unguarded") == true;
+    record.truncated = field("truncated") == true;
     record.time = text_in(field("time"));
     record.target = text_in(field("target"));
     record.rule = text_in(field("rule"));
@@ -98,7 +100,7 @@ class LogReader {
         TRY(take(std::string_view(unread).substr(start, end - start)));
       }
       unread.erase(0, start);
-      if (unread.size() > longest_audit_line) return fail("{}: line {} is over 128 MiB", name_, lines_ + 1);
+      if (unread.size() > max_audit_line) return fail("{}: line {} is over 128 MiB", name_, lines_ + 1);
     }
     const size_t skipped_whole = skipped_;
     TRY(take(unread));
@@ -113,7 +115,7 @@ class LogReader {
 
  private:
   Result<> take(std::string_view line) {
-    if (++lines_ == 1 && line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+    if (++lines_ == 1) line = without_byte_order_mark(line);
     if (line.ends_with('\r')) line.remove_suffix(1);
     if (line.empty()) return {};
     if (const auto parsed = parser_.parse(line, record_)) {

@@ -31,13 +31,14 @@ struct AuditRecord {
   std::string cwd;
   bool traced = false;
   bool unguarded = false;
+  bool truncated = false;  // some text was cut to its limit
 };
 
 // The error has the code ENOTSUP where the line is a record of a newer format.
 Result<AuditRecord> parse_audit_record(std::string_view line);
 
-// Shows `visit` each record in order, starting with the older part (PATH.1) of a log that reached its size
-// cap. "-" is stdin. The arguments last only for the call. Lines that are no records are skipped and
+// Shows `visit` each record in order, starting with the older part (PATH.1) of a log that 0.1.0
+// rotated. "-" is stdin. The arguments last only for the call. Lines that are no records are skipped and
 // reported, but for a torn last line; a file that has only such lines is an error.
 using AuditVisitor = std::function<void(const AuditRecord& record, std::string_view line)>;
 Result<> read_audit_log(const std::string& path, const AuditVisitor& visit);

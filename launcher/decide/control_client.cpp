@@ -32,9 +32,9 @@ Words control_sockets(const std::string& option) {
 Result<ControlClient> ControlClient::connect(const std::string& path) {
   Fd socket = TRY(owned(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
   // A suspended run must not hang those who ask every run.
-  const timeval patience{.tv_sec = 5, .tv_usec = 0};
+  const timeval timeout{.tv_sec = 5, .tv_usec = 0};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
-    ::setsockopt(socket.get(), SOL_SOCKET, option, &patience, sizeof patience);
+    ::setsockopt(socket.get(), SOL_SOCKET, option, &timeout, sizeof timeout);
   TRY(with_socket_path(::connect, socket.get(), path));
   ucred peer{};
   socklen_t size = sizeof peer;
@@ -47,7 +47,7 @@ Result<std::vector<ControlEvent>> ControlClient::receive() {
   std::array<char, 65536> buffer;
   const ssize_t count = TEMP_FAILURE_RETRY(::read(socket_.get(), buffer.data(), buffer.size()));
   if (count < 0 && errno == EAGAIN) return system_failure("the run does not respond", ETIMEDOUT);
-  if (count <= 0 || unread_.size() > longest_control_line) return fail("the run has ended");
+  if (count <= 0 || unread_.size() > max_control_line) return fail("the run has ended");
   unread_.append(buffer.data(), count);
   std::vector<ControlEvent> events;
   if (std::memchr(buffer.data(), '\n', count) == nullptr) return events;

@@ -6,7 +6,7 @@
 namespace execgate {
 
 // A question's id holds a whole command line, escaped twice over.
-constexpr size_t longest_control_line = size_t{64} << 20U;
+constexpr size_t max_control_line = size_t{64} << 20U;
 
 struct ControlRequest {
   std::optional<std::string> id{};  // of the question that `answer` answers

@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 #include <sys/random.h>
 
+#include "launcher/base/leftovers.hpp"
 #include "launcher/decide/control_mark.hpp"
 #include "launcher/decide/control_protocol.hpp"
 #include "launcher/decide/socket_path.hpp"
@@ -10,9 +11,9 @@
 namespace execgate {
 namespace {
 
-constexpr size_t most_clients = 256;
+constexpr size_t max_clients = 256;
 // A client that is this far behind gets no more decisions, so that it can still catch up on the questions.
-constexpr size_t most_unsent_decisions = size_t{1} << 20U;
+constexpr size_t max_unsent_decisions = size_t{1} << 20U;
 
 bool is_left_over(const std::string& path) {
   struct stat status{};
@@ -39,7 +40,7 @@ class ControlServer::Client : public Approver, public std::enable_shared_from_th
     send(encode_resolved(question, ending, answer));
   }
   void decided(std::string_view audit_line) {
-    if (wants_decisions_ && unsent_.size() < most_unsent_decisions) send(encode_decision(audit_line));
+    if (wants_decisions_ && unsent_.size() < max_unsent_decisions) send(encode_decision(audit_line));
   }
 
  private:
@@ -66,7 +67,7 @@ class ControlServer::Client : public Approver, public std::enable_shared_from_th
     // A client that has hung up may still have an answer waiting to be read.
     const ssize_t count = ::send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
     unsent_.erase(0, count >= 0 ? count : errno == EAGAIN ? 0 : unsent_.size());
-    if (unsent_.size() > longest_control_line) return close();
+    if (unsent_.size() > max_control_line) return close();
     update_watch();
   }
 
@@ -83,14 +84,14 @@ class ControlServer::Client : public Approver, public std::enable_shared_from_th
     has_finished_writing_ = count <= 0;
     const std::string_view received = has_finished_writing_ ? "\n" : std::string_view(buffer.data(), count);
     unread_ += received;
-    if (unread_.size() > longest_control_line) return close();
+    if (unread_.size() > max_control_line) return close();
     if (received.find('\n') != std::string_view::npos) {
-      for (const std::string& line : take_lines(unread_)) obey(line);
+      for (const std::string& line : take_lines(unread_)) handle_request(line);
     }
     update_watch();
   }
 
-  void obey(std::string_view line) {
+  void handle_request(std::string_view line) {
     const auto request = decode_request(line);
     if (!request) return send(encode_acknowledged(request.error().message));
     wants_decisions_ |= request->decisions;
@@ -124,6 +125,7 @@ Result<std::unique_ptr<ControlServer>> ControlServer::create(EventLoop& loop, De
   TRY(checked(::getrandom(&random, sizeof random, 0), "getrandom"));
   const std::string usual = fmt::format("{}/{}-{:08x}.sock", places.runtime, ::getpid(), random);
   TRY(make_folders(places.runtime));
+  Leftovers::add(usual);
   if (auto listening = server->listen_at(option.empty() ? usual : option); !listening) {
     return fail("cannot make the control socket {}", listening.error().message);
   }
@@ -164,7 +166,7 @@ void ControlServer::accept_client() {
   socklen_t size = sizeof peer;
   if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
       Lineages::is_in_any_run(peer.pid) || (peer.uid != 0 && peer.uid != ::geteuid()) ||
-      clients_.size() >= most_clients) {
+      clients_.size() >= max_clients) {
     return;
   }
   clients_.emplace_back(std::make_shared<Client>(*this, std::move(socket)))->start();

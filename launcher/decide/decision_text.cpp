@@ -16,6 +16,7 @@ std::string cause_of(const AuditRecord& record) {
     cause.append(record.by == Basis::rule ? " \"" : ", rule \"").append(record.rule) += '"';
   if (record.traced) cause += ", traced";
   if (record.unguarded) cause += ", unguarded";
+  if (record.truncated) cause += ", cut short";
   if (!record.reason.empty()) cause.append(": ").append(record.reason);
   return cause;
 }

@@ -9,10 +9,16 @@ namespace execgate {
 namespace {
 
 constexpr auto unattended_wait = std::chrono::seconds(30);
-constexpr size_t longest_hint = 2000;
+constexpr size_t max_hint_length = 2000;
 
 bool are_identical(const Question& one, const Question& other) {
   return one.id == other.id && one.cwd == other.cwd && one.exe == other.exe;
+}
+
+// What a command does depends on where it runs: `find . -delete`.
+Approval approval_of(const Question& question) {
+  if (question.kind != ActionKind::command) return {question.id};
+  return {question.id, question.cwd};
 }
 
 void say_how_to_answer(const Question& question, std::chrono::duration<double> left,
@@ -21,13 +27,13 @@ void say_how_to_answer(const Question& question, std::chrono::duration<double> l
   report(fmt::format(
       "waiting {:g} s for approval. Answer from another terminal: execgate watch, or execgate approve {}{}",
       left.count(), options.control_hint,
-      question.id.size() < longest_hint ? shell_quoted(question.id) : "ID"));
+      question.id.size() < max_hint_length ? shell_quoted(question.id) : "ID"));
 }
 
 }  // namespace
 
 // Questions that differ but have one id are raised one after the other, so that an answer is never ambiguous.
-struct Desk::Matter {
+struct Desk::Pending {
   Question question;
   std::map<size_t, Reply> askers{};
   size_t last_asker = 0;
@@ -52,82 +58,84 @@ void Desk::each_approver(const std::function<void(Approver&)>& visit) {
 
 Subscription Desk::attach(Approver& approver) {
   approvers_.push_back(&approver);
-  for (const MatterPtr& matter : std::list(matters_)) {
-    if (matter->raised) approver.requested(matter->question);
+  for (const PendingPtr& pending : std::list(pending_)) {
+    if (pending->raised) approver.requested(pending->question);
   }
   return Subscription([this, &approver] {
     std::erase(approvers_, &approver);
     if (!approvers_.empty()) return;
-    for (const MatterPtr& matter : matters_) {
-      if (matter->overdue) start_clock(matter);
-      if (!matter->raised || std::exchange(matter->hinted, true)) continue;
-      const auto left = std::chrono::ceil<std::chrono::seconds>(matter->deadline - EventLoop::Clock::now());
-      say_how_to_answer(matter->question, left, options_);
+    for (const PendingPtr& pending : pending_) {
+      if (pending->overdue) start_clock(pending);
+      if (!pending->raised || std::exchange(pending->hinted, true)) continue;
+      const auto left = std::chrono::ceil<std::chrono::seconds>(pending->deadline - EventLoop::Clock::now());
+      say_how_to_answer(pending->question, left, options_);
     }
   });
 }
 
 std::vector<Question> Desk::open_questions() const {
   std::vector<Question> questions;
-  for (const MatterPtr& matter : matters_) {
-    if (matter->raised) questions.push_back(matter->question);
+  for (const PendingPtr& pending : pending_) {
+    if (pending->raised) questions.push_back(pending->question);
   }
   return questions;
 }
 
-std::optional<Scope> Desk::standing_approval(const Question& question) {
-  if (approved_for_run_.contains(question.id)) return Scope::run;
+std::optional<Scope> Desk::earlier_approval(const Question& question) {
+  const Approval wanted = approval_of(question);
+  if (approved_for_run_.contains(wanted)) return Scope::run;
   if (!question.always_offered) return std::nullopt;
   // Read each time, so that adding or removing one takes effect in live runs. Unreadable, it approves
   // nothing.
   const auto saved = saved_.list();
   if (!saved) report(saved.error().message);
-  return saved && std::ranges::count(*saved, question.id) > 0 ? std::optional(Scope::always) : std::nullopt;
+  const auto covers = [&](const Approval& approval) { return approval.covers(wanted); };
+  return saved && std::ranges::any_of(*saved, covers) ? std::optional(Scope::always) : std::nullopt;
 }
 
 Result<Subscription> Desk::ask(Question question, Reply reply) {
-  if (waiting_ >= most_waiting) return fail("{} actions are already waiting for an answer", most_waiting);
+  if (waiting_ >= max_waiting) return fail("{} actions are already waiting for an answer", max_waiting);
   auto found = std::ranges::find_if(
-      matters_, [&](const auto& open) { return are_identical(open->question, question); });
-  if (found == matters_.end()) {
-    found = matters_.insert(matters_.end(), std::make_shared<Matter>(Matter{std::move(question)}));
-    (*found)->timer = loop_.after({}, [this, matter = std::weak_ptr(*found)] { raise(matter.lock()); });
+      pending_, [&](const auto& open) { return are_identical(open->question, question); });
+  if (found == pending_.end()) {
+    found = pending_.insert(pending_.end(), std::make_shared<Pending>(Pending{std::move(question)}));
+    (*found)->timer = loop_.after({}, [this, pending = std::weak_ptr(*found)] { raise(pending.lock()); });
   }
   const size_t asker = ++(*found)->last_asker;
   (*found)->askers[asker] = std::move(reply);
   ++waiting_;
   return Subscription([this, asker, weak = std::weak_ptr(*found)] {
-    const MatterPtr matter = weak.lock();
-    if (!matter || !matter->askers.extract(asker)) return;
+    const PendingPtr pending = weak.lock();
+    if (!pending || !pending->askers.extract(asker)) return;
     --waiting_;
-    if (matter->askers.empty()) close(matter, Ending::withdrawn, {});
+    if (pending->askers.empty()) close(pending, Ending::withdrawn, {});
   });
 }
 
-void Desk::raise(const MatterPtr& matter) {
-  const Question& question = matter->question;
+void Desk::raise(const PendingPtr& pending) {
+  const Question& question = pending->question;
   if (std::ranges::any_of(
-          matters_, [&](const auto& open) { return open->raised && open->question.id == question.id; })) {
+          pending_, [&](const auto& open) { return open->raised && open->question.id == question.id; })) {
     return;
   }
-  if (const auto scope = standing_approval(question)) return close(matter, Ending::answered, {true, *scope});
-  matter->raised = true;
+  if (const auto scope = earlier_approval(question)) return close(pending, Ending::answered, {true, *scope});
+  pending->raised = true;
   // The time spent behind others of its id counts, or a crowd would wait one time-out each.
-  start_clock(matter,
-              std::chrono::floor<std::chrono::seconds>(EventLoop::Clock::now() - matter->first_asked));
+  start_clock(pending,
+              std::chrono::floor<std::chrono::seconds>(EventLoop::Clock::now() - pending->first_asked));
   each_approver([&](Approver& approver) {
-    if (matter->raised) approver.requested(question);
+    if (pending->raised) approver.requested(question);
   });
 }
 
-void Desk::start_clock(const MatterPtr& matter, std::chrono::seconds waited) {
+void Desk::start_clock(const PendingPtr& pending, std::chrono::seconds waited) {
   const auto limit = options_.timeout.value_or(unattended_wait) - waited;
-  matter->deadline = EventLoop::Clock::now() + limit;
-  matter->hinted = approvers_.empty();
-  if (matter->hinted) say_how_to_answer(matter->question, limit, options_);
-  matter->overdue = false;
-  matter->timer = loop_.after(limit, [this, weak = std::weak_ptr(matter)] {
-    const MatterPtr late = weak.lock();
+  pending->deadline = EventLoop::Clock::now() + limit;
+  pending->hinted = approvers_.empty();
+  if (pending->hinted) say_how_to_answer(pending->question, limit, options_);
+  pending->overdue = false;
+  pending->timer = loop_.after(limit, [this, weak = std::weak_ptr(pending)] {
+    const PendingPtr late = weak.lock();
     late->overdue = true;
     if (options_.timeout || approvers_.empty()) close(late, Ending::timed_out, {});
   });
@@ -135,38 +143,38 @@ void Desk::start_clock(const MatterPtr& matter, std::chrono::seconds waited) {
 
 Result<> Desk::answer(const std::string& id, const Answer& answer) {
   const auto found = std::ranges::find_if(
-      matters_, [&](const auto& open) { return open->raised && open->question.id == id; });
-  if (found == matters_.end()) return fail("no such question is open");
+      pending_, [&](const auto& open) { return open->raised && open->question.id == id; });
+  if (found == pending_.end()) return fail("no such question is open");
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): close() removes the list's own
-  const MatterPtr matter = *found;
+  const PendingPtr pending = *found;
   Answer given = answer;
-  if (given.scope == Scope::always && !matter->question.always_offered) given.scope = Scope::once;
-  if (given.approved && given.scope == Scope::always) TRY(saved_.add(id));
-  if (given.approved && given.scope == Scope::run) approved_for_run_.insert(id);
-  close(matter, Ending::answered, given);
+  if (given.scope == Scope::always && !pending->question.always_offered) given.scope = Scope::once;
+  if (given.approved && given.scope == Scope::always) TRY(saved_.add(approval_of(pending->question)));
+  if (given.approved && given.scope == Scope::run) approved_for_run_.insert(approval_of(pending->question));
+  close(pending, Ending::answered, given);
   return {};
 }
 
 void Desk::withdraw_all() {
-  while (!matters_.empty()) {
-    const MatterPtr matter = matters_.front();
-    waiting_ -= std::exchange(matter->askers, {}).size();
-    close(matter, Ending::withdrawn, {});
+  while (!pending_.empty()) {
+    const PendingPtr pending = pending_.front();
+    waiting_ -= std::exchange(pending->askers, {}).size();
+    close(pending, Ending::withdrawn, {});
   }
 }
 
-void Desk::close(const MatterPtr& matter, Ending ending, const Answer& answer) {
-  matters_.remove(matter);
-  matter->timer = {};
-  const auto askers = std::exchange(matter->askers, {});
+void Desk::close(const PendingPtr& pending, Ending ending, const Answer& answer) {
+  pending_.remove(pending);
+  pending->timer = {};
+  const auto askers = std::exchange(pending->askers, {});
   waiting_ -= askers.size();
-  if (std::exchange(matter->raised, false)) {
-    each_approver([&](Approver& approver) { approver.resolved(matter->question, ending, answer); });
+  if (std::exchange(pending->raised, false)) {
+    each_approver([&](Approver& approver) { approver.resolved(pending->question, ending, answer); });
   }
   for (const auto& [asker, reply] : askers) reply(ending, answer);
   const auto next =
-      std::ranges::find(matters_, matter->question.id, [](const auto& open) { return open->question.id; });
-  if (next != matters_.end() && !(*next)->raised) {
+      std::ranges::find(pending_, pending->question.id, [](const auto& open) { return open->question.id; });
+  if (next != pending_.end() && !(*next)->raised) {
     (*next)->timer = loop_.after({}, [this, weak = std::weak_ptr(*next)] { raise(weak.lock()); });
   }
 }

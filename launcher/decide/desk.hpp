@@ -1,7 +1,7 @@
 #pragma once
 
 #include <list>
-#include <unordered_set>
+#include <set>
 
 #include "launcher/base/event_loop.hpp"
 #include "launcher/decide/question.hpp"
@@ -13,7 +13,7 @@ namespace execgate {
 class Desk {
  public:
   using Reply = std::function<void(Ending, const Answer&)>;
-  static constexpr size_t most_waiting = 2000;
+  static constexpr size_t max_waiting = 2000;
 
   struct Options {
     std::optional<EventLoop::Clock::duration> timeout;  // --ask-timeout
@@ -29,26 +29,26 @@ class Desk {
   std::vector<Question> open_questions() const;
 
   // The scope of an earlier approval that still stands.
-  std::optional<Scope> standing_approval(const Question& question);
+  std::optional<Scope> earlier_approval(const Question& question);
   // `reply` runs later, never from inside this call. Ending the subscription withdraws the asker.
   Result<Subscription> ask(Question question, Reply reply);
   // For the end of the run, while the gates and the approvers still exist.
   void withdraw_all();
 
  private:
-  struct Matter;
-  using MatterPtr = std::shared_ptr<Matter>;
-  void raise(const MatterPtr& matter);
-  void start_clock(const MatterPtr& matter, std::chrono::seconds waited = {});
-  void close(const MatterPtr& matter, Ending ending, const Answer& answer);
+  struct Pending;
+  using PendingPtr = std::shared_ptr<Pending>;
+  void raise(const PendingPtr& pending);
+  void start_clock(const PendingPtr& pending, std::chrono::seconds waited = {});
+  void close(const PendingPtr& pending, Ending ending, const Answer& answer);
   void each_approver(const std::function<void(Approver&)>& visit);
 
   EventLoop& loop_;
   SavedApprovals saved_;
   Options options_;
-  std::list<MatterPtr> matters_;
+  std::list<PendingPtr> pending_;
   std::vector<Approver*> approvers_;
-  std::unordered_set<std::string> approved_for_run_;
+  std::set<Approval> approved_for_run_;
   size_t waiting_ = 0;
 };
 

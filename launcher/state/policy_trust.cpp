@@ -40,10 +40,10 @@ Result<Words> unaccepted_changes(const PolicySnapshot& file, const Paths& names,
 }
 
 Failure refusal(const PolicySnapshot& file, Words changes) {
-  constexpr size_t most_shown = 40;
-  if (const size_t count = changes.size(); count > most_shown) {
-    changes.resize(most_shown);
-    changes.push_back(fmt::format("and {} more", count - most_shown));
+  constexpr size_t max_shown = 40;
+  if (const size_t count = changes.size(); count > max_shown) {
+    changes.resize(max_shown);
+    changes.push_back(fmt::format("and {} more", count - max_shown));
   }
   return fail(
       "{0} got looser while a run that could write it was live:\n  {1}\nUndo that, or accept it with: "

@@ -5,23 +5,39 @@
 #include "launcher/state/stored_list.hpp"
 
 namespace execgate {
+namespace {
+
+// An item is the id, after "FOLDER//" if it has one. No real path holds two slashes in a row.
+std::string stored_item(const Approval& approval) {
+  return approval.folder ? *approval.folder + "//" + approval.id : approval.id;
+}
+
+Approval approval_in(const std::string& item) {
+  const size_t slashes = item.starts_with("execgate:") ? std::string::npos : item.find("//execgate:");
+  if (slashes == std::string::npos) return {item};
+  return {item.substr(slashes + 2), item.substr(0, slashes)};
+}
+
+}  // namespace
 
 SavedApprovals::SavedApprovals(const Places& places, const std::string& workspace)
     : path_(fmt::format("{}/approvals/{}.json", places.state, name_for_path(workspace))),
       workspace_(workspace) {}
 
-Result<Words> SavedApprovals::list() const {
-  return read_stored_list(path_);
+Result<std::vector<Approval>> SavedApprovals::list() const {
+  std::vector<Approval> approvals;
+  for (const std::string& item : TRY(read_stored_list(path_))) approvals.push_back(approval_in(item));
+  return approvals;
 }
 
-Result<> SavedApprovals::add(const std::string& id) const {
+Result<> SavedApprovals::add(const Approval& approval) const {
   const std::string folder(folder_of(path_));
   TRY(make_folders(folder));
   const Fd lock = TRY(lock_folder(folder));
-  Words ids = TRY(list());
-  if (std::ranges::count(ids, id) > 0) return {};
-  ids.push_back(id);
-  const std::string text = stored_list_text(workspace_, ids);
+  Words items = TRY(read_stored_list(path_));
+  if (std::ranges::count(items, stored_item(approval)) > 0) return {};
+  items.push_back(stored_item(approval));
+  const std::string text = stored_list_text(workspace_, items);
   if (text.size() > JsonDocument::most_bytes) {
     return fail("this workspace's saved approvals would pass 16 MiB; remove some with `execgate policy rm`");
   }
@@ -29,11 +45,11 @@ Result<> SavedApprovals::add(const std::string& id) const {
 }
 
 Result<bool> SavedApprovals::remove(const std::string& id) const {
-  if (std::ranges::count(TRY(list()), id) == 0) return false;
+  if (std::ranges::count(TRY(list()), id, &Approval::id) == 0) return false;
   const Fd lock = TRY(lock_folder(std::string(folder_of(path_))));
-  Words ids = TRY(list());
-  std::erase(ids, id);
-  TRY(replace_file(path_, stored_list_text(workspace_, ids)));
+  Words items = TRY(read_stored_list(path_));
+  std::erase_if(items, [&](const std::string& item) { return approval_in(item).id == id; });
+  TRY(replace_file(path_, stored_list_text(workspace_, items)));
   return true;
 }
 

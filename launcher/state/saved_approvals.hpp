@@ -5,14 +5,25 @@
 
 namespace execgate {
 
-// The ids of the questions that were answered "always" in one workspace.
+struct Approval {
+  std::string id;
+  // Where a command may run. None for other actions, and for what 0.1.0 saved: those hold in any folder.
+  std::optional<std::string> folder{};
+
+  bool covers(const Approval& wanted) const {
+    return id == wanted.id && (!folder || folder == wanted.folder);
+  }
+  auto operator<=>(const Approval&) const = default;
+};
+
+// The questions that were answered "always" in one workspace.
 class SavedApprovals {
  public:
   SavedApprovals(const Places& places, const std::string& workspace);
 
-  Result<Words> list() const;
-  Result<> add(const std::string& id) const;
-  // False where there was no such approval.
+  Result<std::vector<Approval>> list() const;
+  Result<> add(const Approval& approval) const;
+  // In every folder. False where there was no such approval.
   Result<bool> remove(const std::string& id) const;
 
  private:

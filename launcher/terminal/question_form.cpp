@@ -8,7 +8,7 @@ namespace execgate {
 namespace {
 
 constexpr std::string_view choice_letters = " yran";  // in the order of Choice
-constexpr size_t longest_typed_reason = 1000;
+constexpr size_t max_reason_length = 1000;
 
 size_t less_by(size_t whole, size_t part) {
   return whole - std::min(whole, part);
@@ -74,7 +74,7 @@ bool QuestionForm::type(const Key& key) {
     return true;
   }
   if (key.kind != Key::Kind::text && key.kind != Key::Kind::pasted) return false;
-  for (const char byte : key.bytes.substr(0, longest_typed_reason - reason_.size())) {
+  for (const char byte : key.bytes.substr(0, max_reason_length - reason_.size())) {
     reason_ += static_cast<unsigned char>(byte) < ' ' ? ' ' : byte;
   }
   return true;
@@ -101,12 +101,13 @@ Words QuestionForm::detail_lines(size_t columns) const {
 }
 
 std::string QuestionForm::choice_line(Choice choice, size_t columns) const {
+  const std::string place = question_.kind == ActionKind::command ? "folder" : "workspace";
   std::string label = "Allow once";
   if (choice == Choice::run) {
     label = question_.kind == ActionKind::file_write ? "Allow all writes in the workspace for this run"
                                                      : "Allow for this run";
   } else if (choice == Choice::always) {
-    label = "Always allow in this workspace: save " + printable(question_.id);
+    label = "Always allow in this " + place + ": save " + printable(question_.id);
   } else if (choice == Choice::deny) {
     label = choice_ != Choice::deny
                 ? "Deny, with a reason for the model if you like"

@@ -15,7 +15,7 @@ constexpr std::array modes_off_in_a_shell{1,    69,   1000, 1002, 1003, 1004, 10
 // Wrapping, and the cursor.
 constexpr std::array modes_on_in_a_shell{7, 25};
 constexpr std::array alternate_screen_modes{47, 1047, 1049};
-constexpr size_t deepest_keyboard_stack = 16;
+constexpr size_t max_keyboard_stack = 16;
 constexpr std::string_view cancel_sequence = "\x18\x1b\\";
 
 int leading_number(std::string_view text, int absent) {
@@ -109,7 +109,7 @@ void ScreenModes::observe_keyboard(char operation, std::string_view parameters) 
   const auto drop = [&](size_t count) { stack.resize(stack.size() - std::min(count, stack.size())); };
   if (operation == '<') drop(static_cast<size_t>(leading_number(parameters, 1)));
   if (operation == '=') drop(1);
-  if ((operation == '>' || operation == '=') && stack.size() < deepest_keyboard_stack) {
+  if ((operation == '>' || operation == '=') && stack.size() < max_keyboard_stack) {
     stack.push_back(std::to_string(leading_number(parameters, 0)));
   }
 }

@@ -26,7 +26,7 @@ std::optional<SequenceScanner::Piece> SequenceScanner::next(std::string_view& in
   }
   const std::string_view part = take(length);
   if (state_ == State::text && begun_.empty()) return Piece{true, part};
-  begun_.append(part.substr(0, longest - begun_.size()));
+  begun_.append(part.substr(0, max_length - begun_.size()));
   return state_ == State::text ? std::optional(Piece{true, begun_}) : std::nullopt;
 }
 

@@ -11,9 +11,9 @@ class SequenceScanner {
  public:
   struct Piece {
     bool is_sequence;
-    std::string_view bytes;  // valid until the next call; a sequence that spans reads is cut at `longest`
+    std::string_view bytes;  // valid until the next call; a sequence that spans reads is cut at `max_length`
   };
-  static constexpr size_t longest = 4096;
+  static constexpr size_t max_length = 4096;
 
   // Takes the next piece off the front of `input`. Nothing once that is used up.
   std::optional<Piece> next(std::string_view& input);

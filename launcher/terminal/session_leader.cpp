@@ -15,9 +15,9 @@ namespace {
 
 // Where one process reaches for the terminal, the kernel stops its whole group, and the leader learns of that
 // only from a child. A command such as timeout ignores those signals, so this child does nothing but stop.
-pid_t post_lookout(pid_t group) {
-  const pid_t lookout = ::_Fork();
-  if (lookout != 0) return lookout;
+pid_t start_stop_witness(pid_t group) {
+  const pid_t witness = ::_Fork();
+  if (witness != 0) return witness;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::setpgid(0, group);
   ::closefrom(0);
@@ -31,7 +31,7 @@ class SessionLeader {
   SessionLeader(const SessionSetup& setup, pid_t command, int child_signals)
       : real_modes_(setup.real_modes),
         command_(command),
-        lookout_(setup.in_foreground ? -1 : post_lookout(command)),
+        stop_witness_(setup.in_foreground ? -1 : start_stop_witness(command)),
         last_foreground_(command) {
     // It keeps nothing else open, or the ends of pipes and of the pty would never be seen.
     std::array kept{setup.pty, setup.channel, setup.real_terminal, child_signals};
@@ -69,13 +69,13 @@ class SessionLeader {
     }
   }
 
-  void dismiss_lookout() {
-    if (lookout_ > 0 && ::kill(lookout_, SIGKILL) == 0) ::waitpid(lookout_, nullptr, 0);
-    lookout_ = -1;
+  void end_stop_witness() {
+    if (stop_witness_ > 0 && ::kill(stop_witness_, SIGKILL) == 0) ::waitpid(stop_witness_, nullptr, 0);
+    stop_witness_ = -1;
   }
 
   [[noreturn]] void leave(int status) {
-    dismiss_lookout();
+    end_stop_witness();
     ::_exit(status);
   }
 
@@ -86,7 +86,7 @@ class SessionLeader {
 
   // The foreground goes back to whichever group had it, as the command may be a shell with jobs of its own.
   void set_foreground(bool wanted) {
-    if (wanted) dismiss_lookout();
+    if (wanted) end_stop_witness();
     const pid_t group = ::tcgetpgrp(pty);
     if (group != ::getpid()) last_foreground_ = group;
     if (::tcsetpgrp(pty, wanted ? last_foreground_ : ::getpid()) != 0) ::tcsetpgrp(pty, ::getpgid(command_));
@@ -97,8 +97,8 @@ class SessionLeader {
     std::ignore = ::read(signals, &ignored, sizeof ignored);
     int status = 0;
     for (pid_t child = 0; (child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-      if (child == lookout_ && !WIFSTOPPED(status)) lookout_ = -1;
-      if (child != command_ && child != lookout_) continue;
+      if (child == stop_witness_ && !WIFSTOPPED(status)) stop_witness_ = -1;
+      if (child != command_ && child != stop_witness_) continue;
       if (!WIFSTOPPED(status)) {
         set_foreground(false);  // or the kernel would send SIGHUP to what the command left running
         leave(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
@@ -110,7 +110,7 @@ class SessionLeader {
 
   termios real_modes_;
   pid_t command_;
-  pid_t lookout_;  // until the command first has the foreground
+  pid_t stop_witness_;  // until the command first has the foreground
   pid_t last_foreground_;
   uint8_t resumes_ = 0;
 };
@@ -134,7 +134,7 @@ const char* enter_session(const SessionSetup& setup) noexcept {
   ::setpgid(group, group);
   if (setup.in_foreground && ::tcgetpgrp(setup.pty) == ::getsid(0)) ::tcsetpgrp(setup.pty, group);
   if (command != 0) SessionLeader(setup, command, child_signals).serve();
-  // The pipe ends once the lookout is in the group.
+  // The pipe ends once the witness is in the group.
   char none = 0;
   if (!setup.in_foreground && ::close(ready[1]) == 0) std::ignore = ::read(ready[0], &none, 1);
   return nullptr;

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "launcher/base/leftovers.hpp"
 #include "launcher/gates/preload/shim_message.hpp"
 #include "launcher/gates/preload/strays.hpp"
 
@@ -37,6 +38,7 @@ Result<std::unique_ptr<ShimFolder>> ShimFolder::create(const Environment& enviro
     // With a leading dot, `rm -rf /tmp/*` spares it.
     std::string path = *parent + "/.execgate-XXXXXX";
     if ((workspace != "/" && is_within(path, workspace)) || ::mkdtemp(path.data()) == nullptr) continue;
+    Leftovers::add(path);
     std::unique_ptr<ShimFolder> folder(new ShimFolder(std::move(path)));
     if (folder->socket_.size() < sizeof sockaddr_un::sun_path && folder->write_library()) return folder;
   }
