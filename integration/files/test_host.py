@@ -142,6 +142,7 @@ def test_devices_work_as_without_execgate(box, hidden, terminal):
     assert transcript(box.run_argv(["sh", "devices.sh"], policy_hiding(box, hidden))) == expected
 
 
+@pytest.mark.only(setting=["laptop", "shared"], reason="the container refuses the call before execgate sees it")
 def test_bubblewrap_fails_at_once_with_a_hint(box):
     need("bwrap")
     result = box.run(["bwrap", "--ro-bind", "/", "/", "true"])

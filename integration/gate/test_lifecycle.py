@@ -189,6 +189,6 @@ def test_a_process_with_mixed_ids_is_told_why_it_is_refused(box):
 
 
 def test_the_proc_of_another_pid_namespace_stops_the_start(box):
-    result = box.bare(["unshare", "--pid", "--fork", *box.run_argv("touch marker")], user=0, group=0)
+    result = box.bare(["unshare", "--pid", "--fork", *box.run_argv("touch marker")], user=0, group=0, on_host=True)
     assert result.returncode == 125 and "/proc" in result.stderr
     assert not (box.ws / "marker").exists()

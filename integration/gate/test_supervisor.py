@@ -142,6 +142,7 @@ def test_leak_sanitizer_works(box):
     assert "detected memory leaks" in box.run(["leaky"], NO_RM).stderr
 
 
+@pytest.mark.only(setting=["laptop", "shared"], reason="the container refuses the call before execgate sees it")
 def test_a_second_sandbox_fails_at_once_with_a_hint(box):
     need("bwrap")
     result = box.run(["bwrap", "--ro-bind", "/", "/", "true"])
