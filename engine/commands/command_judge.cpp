@@ -1,5 +1,7 @@
 #include "engine/commands/command_judge.hpp"
 
+#include "engine/commands/agent_detection.hpp"
+#include "engine/commands/agent_wrappers.hpp"
 #include "engine/commands/next_standing.hpp"
 #include "engine/data/risky_commands.hpp"
 
@@ -39,6 +41,10 @@ Ruling ruling_for(const Exec& exec, const Findings& found, const Setting& fallba
   return ruling;
 }
 
+bool can_refuse(const Policy& policy) {
+  return policy.fallback.decision != Decision::allow || !policy.deny.empty() || !policy.ask.empty();
+}
+
 Policy destructive_commands() {
   using enum RiskyCommands::Harm;
   Policy policy;
@@ -59,12 +65,16 @@ struct CommandJudge::Rules {
   Rules(const Policy& the_policy, CommandContext given)
       : policy(the_policy),
         workspace(std::move(given.workspace)),
-        start(std::move(given.environment), given.profile.variables),
+        start(std::move(given.environment)),
         context{given.profile, start, workspace},
-        housekeeper(given.profile, std::move(given.services)),
+        housekeeper(std::move(given.services)),
         commands(policy, {std::string(start.environment().get("HOME").value_or("")), workspace}),
         destructive_policy(given.finds_destructive ? destructive_commands() : Policy()),
         destructive(destructive_policy, {"", workspace}) {}
+
+  CommandRuling judge(Exec& exec) const;
+  std::optional<CommandRuling> judge_shim(const Command& command, const Standing& caller,
+                                          ProgramFinder& finder) const;
 
   const Policy& policy;
   std::string workspace;
@@ -81,9 +91,8 @@ CommandJudge::CommandJudge(const Policy& policy, CommandContext given)
 
 CommandJudge::~CommandJudge() = default;
 
-CommandRuling CommandJudge::judge(const Command& command, const Standing& caller,
-                                  ProgramFinder& finder) const {
-  Exec exec(command, caller, finder, rules_->context);
+CommandRuling CommandJudge::Rules::judge(Exec& exec) const {
+  const Standing& caller = exec.caller;
   const Inherited inherited = inherited_by(exec);
   // The direct child of an allowed command has the variables that this command gave it.
   std::shared_ptr<const Words> accepted_variables;
@@ -92,23 +101,55 @@ CommandRuling CommandJudge::judge(const Command& command, const Standing& caller
     accepted_variables = std::make_shared<Words>(exec.accept_variables());
   }
   const bool stands_alone = !inherited.by || caller.role == Standing::Role::launch;
-  const auto housekeeping = stands_alone ? rules_->housekeeper.classify(exec) : Housekeeper::Kind::none;
-  const Findings found{
-      inherited, housekeeping, rules_->housekeeper.is_named_as_agent(exec), rules_->commands.allowance(exec),
-      rules_->commands.restriction(exec, inherited, housekeeping != Housekeeper::Kind::none)};
+  const auto housekeeping = stands_alone ? housekeeper.classify(exec) : Housekeeper::Kind::none;
+  const Findings found{inherited, housekeeping, agent_started_by(exec), commands.allowance(exec),
+                       commands.restriction(exec, inherited, housekeeping != Housekeeper::Kind::none)};
   const bool shows_all_variables =
       stands_alone && !exec.carrier && found.housekeeping == Housekeeper::Kind::none;
-  CommandRuling ruled{
-      ruling_for(exec, found, rules_->policy.fallback),
-      exec.target(shows_all_variables ? exec.changed_variables : exec.changed_loader_variables()),
-      {}};
-  if (const auto error = exec.unreadable(); !error.empty() && could_refuse())
+  const Words shown = shows_all_variables ? exec.changed_variables : exec.changed_loader_variables();
+  CommandRuling ruled{ruling_for(exec, found, policy.fallback), exec.target(shown), {}};
+  if (const auto error = exec.unreadable(); !error.empty() && can_refuse(policy))
     ruled.ruling = {.reason = std::string(error)};
   if (ruled.ruling.decision == Decision::deny) return ruled;
   ruled.standing = standing_after(exec, found, ruled.ruling);
-  ruled.is_destructive = rules_->destructive.restriction(exec, inherited, false).ruling.has_value();
+  ruled.is_destructive = destructive.restriction(exec, inherited, false).ruling.has_value();
   if (accepted_variables) ruled.standing.accepted_variables = std::move(accepted_variables);
+  if (ruled.ruling.decision == Decision::ask) {
+    ruled.has_unseen_code = choice_of(exec).has_unseen_code;
+    ruled.variables = exec.callers_variables();
+    std::erase_if(ruled.variables, [&](const auto& entry) { return std::ranges::count(shown, entry) > 0; });
+  }
   return ruled;
+}
+
+std::optional<CommandRuling> CommandJudge::Rules::judge_shim(const Command& command, const Standing& caller,
+                                                             ProgramFinder& finder) const {
+  const auto shell =
+      caller.role == Standing::Role::launch || caller.shim ? std::nullopt : Shim::shell_for(command, finder);
+  if (!shell) return std::nullopt;
+  Exec as_shell(*shell, caller, finder, context);
+  if (judge(as_shell).ruling.decision != Decision::allow) return std::nullopt;
+  return CommandRuling{.ruling = {Decision::allow, Basis::profile, "", Layer::profile},
+                       .target = Exec(command, caller, finder, context).target({}),
+                       .standing = {.network = caller.network,
+                                    .approved_hosts = caller.approved_hosts,
+                                    .agent = caller.agent,
+                                    .shim = std::make_shared<Shim>(Shim{caller, command})},
+                       .is_shim = true};
+}
+
+CommandRuling CommandJudge::judge(const Command& command, const Standing& caller,
+                                  ProgramFinder& finder) const {
+  if (const Shim* shim = caller.shim.get(); shim != nullptr && shim->leads_to(command, rules_->start)) {
+    Command direct = command;
+    direct.same_process = shim->command.same_process;
+    return judge(direct, shim->caller, finder);
+  }
+  if (auto ruled = rules_->judge_shim(command, caller, finder)) return std::move(*ruled);
+  const auto unwrapped = unwrapped_tool_shell(command, caller);
+  Exec exec(unwrapped ? *unwrapped : command, caller, finder, rules_->context);
+  exec.is_unwrapped = unwrapped.has_value();
+  return rules_->judge(exec);
 }
 
 Words CommandJudge::watched_programs() const {
@@ -120,8 +161,7 @@ Words CommandJudge::allowed_programs() const {
 }
 
 bool CommandJudge::could_refuse() const {
-  const Policy& policy = rules_->policy;
-  return policy.fallback.decision != Decision::allow || !policy.deny.empty() || !policy.ask.empty();
+  return can_refuse(rules_->policy);
 }
 
 }  // namespace execgate

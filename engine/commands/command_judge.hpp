@@ -17,6 +17,10 @@ struct CommandRuling {
   std::string target;
   Standing standing;  // of the process once the command runs, by allow or by approval
   bool is_destructive = false;
+  bool is_shim = false;  // an agent's, before the program that the model asked for
+  // For a question:
+  bool has_unseen_code = false;  // the line does not show what it will run
+  Words variables{};  // what the caller set for it, beyond those in the target; values may be secret
 };
 
 // Where and how the root command starts.

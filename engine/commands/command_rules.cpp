@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/commands/harmless.hpp"
+#include "engine/commands/plumbing.hpp"
 
 namespace execgate {
 namespace {
@@ -19,6 +20,12 @@ Words words_of(std::string_view text) {
   Words words;
   for (auto& word : split_shell(text, ShellText::script).words) words.push_back(std::move(word.text));
   return words;
+}
+
+bool names_whole_program(const CommandRule& rule, std::string_view name) {
+  const Words words = words_of(rule.match);
+  return words == Words{"*"} ||
+         (words.size() == 2 && words[1] == "*" && base_name(words[0]) == base_name(name));
 }
 
 Ruling ruling_of(Decision decision, const LooseMatch& match, const Exec& exec) {
@@ -125,12 +132,15 @@ Restriction CommandRules::restriction(const Exec& exec, const Inherited& inherit
   // Under a grant, the other variables are the granted command's own doing.
   const bool covered = inherited.by == Basis::grant;
   const Words changed = covered ? exec.changed_loader_variables() : exec.changed_variables;
+  const bool is_tools_own = is_plumbing(exec);
   if (inherited.continues_origin) out.decided_rules = exec.caller.origin->decided_rules;
   for (const auto& [decision, index] : {std::pair(Decision::deny, &deny_), std::pair(Decision::ask, &ask_)}) {
     for (const auto& match :
          loose_matches(*index, readings, &exec.command.environment, {exec.command.cwd, base_.workspace})) {
       const CommandRule& rule = *match.rule;
       if (rule.direct_only && (covered || match.reading->is_interpreter)) continue;
+      if (is_housekeeping && match.has_shell_syntax) continue;
+      if (is_tools_own && !names_whole_program(rule, match.name)) continue;
       if (std::ranges::count(out.decided_rules, &rule) > 0) continue;
       if (rule.unless_harmless &&
           (is_housekeeping || is_harmless(exec, match.name, match.reading->arguments)))

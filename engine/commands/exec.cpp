@@ -12,6 +12,10 @@ std::string_view started_as(const Command& command) {
 
 }  // namespace
 
+Args arguments_of(const Command& command) {
+  return Args(command.argv).subspan(command.argv.empty() ? 0 : 1);
+}
+
 Exec::Exec(const Command& the_command, const Standing& the_caller, ProgramFinder& the_finder,
            const Context& the_context)
     : command(the_command),
@@ -19,7 +23,7 @@ Exec::Exec(const Command& the_command, const Standing& the_caller, ProgramFinder
       finder(the_finder),
       context(the_context),
       name(base_name(command.program.path)),
-      arguments(Args(command.argv).subspan(command.argv.empty() ? 0 : 1)),
+      arguments(arguments_of(command)),
       honest(is_honestly_named(command.program, started_as(command))),
       genuine(honest && command.program.genuine),
       changed_variables(context.start.changed_code_loaders(command.environment)) {
@@ -28,7 +32,7 @@ Exec::Exec(const Command& the_command, const Standing& the_caller, ProgramFinder
       return std::ranges::count(*caller.accepted_variables, entry) > 0;
     });
   }
-  if (caller.agent && caller.agent->real_path == command.program.real_path) take_as_built_in();
+  if (caller.agent && caller.agent->program.real_path == command.program.real_path) take_as_built_in();
   tool = &Tool::named(name);
   find_carrier();
 }
@@ -39,7 +43,7 @@ void Exec::find_carrier() {
 }
 
 void Exec::take_as_built_in() {
-  const auto tools = context.profile.built_in_tools;
+  const auto tools = profile().built_in_tools;
   const auto found = std::ranges::find(tools, base_name(started_as(command)), &BuiltInTool::started_as);
   if (found == tools.end()) return;
   built_in = &*found;
@@ -48,7 +52,7 @@ void Exec::take_as_built_in() {
     if (!arguments.empty() && glob_matches(flag, arguments[0])) arguments = arguments.subspan(1);
   }
   // The link that names it may be the agent's own: what counts is the file.
-  const auto file = command.program.genuine ? command.program : finder.inspect(caller.agent->path);
+  const auto file = command.program.genuine ? command.program : finder.inspect(caller.agent->program.path);
   honest = true;
   genuine = file && file->genuine && file->real_path == command.program.real_path;
 }
@@ -57,7 +61,7 @@ const Readings& Exec::readings() const {
   if (!readings_) {
     readings_.emplace(command, context.workspace, finder);
     // A copy of the agent's binary does the same, so the name alone makes this a reading.
-    for (const BuiltInTool& each : context.profile.built_in_tools) {
+    for (const BuiltInTool& each : profile().built_in_tools) {
       if (each.program.empty() || base_name(started_as(command)) != each.started_as) continue;
       readings_->add(each.program, Words(arguments.begin(), arguments.end()));
     }
@@ -85,6 +89,16 @@ std::optional<std::string_view> Exec::shell_text() const {
 Words Exec::changed_loader_variables() const {
   Words entries;
   std::ranges::copy_if(changed_variables, std::back_inserter(entries), loads_into_any_program);
+  return entries;
+}
+
+Words Exec::callers_variables() const {
+  Words entries = context.start.new_entries(command.environment);
+  if (!caller.agent) return entries;
+  if (caller.role == Standing::Role::agent) return {};
+  std::erase_if(entries, [&](const auto& entry) {
+    return std::ranges::count(caller.agent->given_variables, entry) > 0;
+  });
   return entries;
 }
 

@@ -8,6 +8,15 @@
 
 namespace execgate {
 
+// A running agent.
+struct Agent {
+  const Profile& profile;
+  Program program;          // its binary, or its script
+  Words given_variables{};  // what it set for the command that it started, or for the one above
+};
+
+Args arguments_of(const Command& command);
+
 // One exec while it is judged, with all that can be said of it before any rule is looked at.
 class Exec {
  public:
@@ -30,11 +39,14 @@ class Exec {
   Args arguments;
   const BuiltInTool* built_in = nullptr;
   const Tool* tool = nullptr;
-  bool honest = false;   // `argv[0]` is not forged
-  bool genuine = false;  // it is honest, and really the program of its name
+  bool honest = false;        // `argv[0]` is not forged
+  bool genuine = false;       // it is honest, and really the program of its name
+  bool is_unwrapped = false;  // the agent put text of its own around that of this shell
   Words changed_variables;
   std::optional<Carrier> carrier;
 
+  // That of the nearest agent above it, and else the run's.
+  const Profile& profile() const { return caller.agent ? caller.agent->profile : context.profile; }
   // Found on first use, as that can mean looking at more files.
   const Readings& readings() const;
   bool has_reading_named(std::string_view program, Args with_arguments) const;
@@ -44,6 +56,8 @@ class Exec {
   std::optional<std::string_view> shell_text() const;
   // Those changed variables that act on every program.
   Words changed_loader_variables() const;
+  // The entries that were set for it, or for a command above it, by anyone but the agent itself.
+  Words callers_variables() const;
   // Why it cannot be judged, if it cannot.
   std::string_view unreadable() const;
   // Takes the changed variables as no change. Gives all that are accepted from now on.

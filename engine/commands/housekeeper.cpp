@@ -21,6 +21,10 @@ Line essential_line(const Exec& exec) {
                                              : exec.arguments.subspan(operands[0].index));
 }
 
+bool is_named_as_agent(const Exec& exec) {
+  return std::ranges::count(exec.profile().programs, exec.name) > 0;
+}
+
 bool starts_server(const AgentService& service, const Exec& exec) {
   if (service.argv.empty() || !std::ranges::equal(Args(service.argv).subspan(1), exec.arguments))
     return false;
@@ -34,6 +38,7 @@ bool starts_server(const AgentService& service, const Exec& exec) {
 
 Housekeeper::Kind Housekeeper::classify(const Exec& exec) const {
   const Role role = exec.caller.role;
+  if (exec.is_unwrapped) return Kind::none;
   if (role == Role::agent) return classify_agents_own(exec);
   if (!exec.genuine || !exec.changed_loader_variables().empty()) return Kind::none;
   if (role == Role::launcher && is_named_as_agent(exec) && exec.changed_variables.empty()) return Kind::agent;
@@ -43,10 +48,10 @@ Housekeeper::Kind Housekeeper::classify(const Exec& exec) const {
 }
 
 Housekeeper::Kind Housekeeper::classify_agents_own(const Exec& exec) const {
-  const auto variable = profile_.housekeeping.tool_variable;
+  const auto variable = exec.profile().housekeeping.tool_variable;
   const bool is_for_tool =
       !variable.empty() && exec.context.start.is_changed(exec.command.environment, variable);
-  const std::string_view agent_file = exec.caller.agent ? exec.caller.agent->real_path : std::string_view();
+  const std::string_view agent_file = exec.caller.agent->program.real_path;
   if (!is_for_tool && is_service(exec)) return Kind::service;
   if (!exec.changed_loader_variables().empty()) return Kind::none;
   if (exec.command.program.real_path == agent_file) {
@@ -55,7 +60,8 @@ Housekeeper::Kind Housekeeper::classify_agents_own(const Exec& exec) const {
   if (is_for_tool || !exec.genuine) return Kind::none;
   if (const auto text = exec.shell_text()) {
     const auto fits = [&](std::string_view glob) { return glob_matches(glob, trimmed(*text)); };
-    return std::ranges::any_of(split(profile_.housekeeping.shells, '\n'), fits) ? Kind::task : Kind::none;
+    return std::ranges::any_of(split(exec.profile().housekeeping.shells, '\n'), fits) ? Kind::task
+                                                                                      : Kind::none;
   }
   if (is_on(&Housekeeping::commands, exec)) return Kind::task;
   if (!exec.changed_variables.empty()) return Kind::none;
@@ -63,10 +69,6 @@ Housekeeper::Kind Housekeeper::classify_agents_own(const Exec& exec) const {
   const bool is_relaunch =
       exec.runs_script(agent_file) && !program_choice(*exec.tool, exec.arguments).last_program_at;
   return is_relaunch || is_named_as_agent(exec) ? Kind::agent : Kind::none;
-}
-
-bool Housekeeper::is_named_as_agent(const Exec& exec) const {
-  return std::ranges::count(profile_.programs, exec.name) > 0;
 }
 
 bool Housekeeper::is_service(const Exec& exec) const {
@@ -82,7 +84,8 @@ bool Housekeeper::is_service(const Exec& exec) const {
 
 bool Housekeeper::is_on(std::string_view Housekeeping::* list, const Exec& exec) const {
   const Line line = essential_line(exec);
-  return matches_any(profile_.housekeeping.*list, line) || matches_any(common_housekeeping().*list, line);
+  return matches_any(exec.profile().housekeeping.*list, line) ||
+         matches_any(common_housekeeping().*list, line);
 }
 
 bool Housekeeper::matches_any(std::string_view patterns, const Line& line) const {

@@ -16,11 +16,9 @@ class Housekeeper {
     service,  // it passes a grant
     plain,    // it passes nothing
   };
-  Housekeeper(const Profile& profile, std::vector<AgentService> services)
-      : profile_(profile), services_(std::move(services)) {}
+  explicit Housekeeper(std::vector<AgentService> services) : services_(std::move(services)) {}
 
   Kind classify(const Exec& exec) const;
-  bool is_named_as_agent(const Exec& exec) const;
 
  private:
   Kind classify_agents_own(const Exec& exec) const;
@@ -29,7 +27,6 @@ class Housekeeper {
   bool is_on(std::string_view Housekeeping::* list, const Exec& exec) const;
   bool matches_any(std::string_view patterns, const Line& line) const;
 
-  const Profile& profile_;
   std::vector<AgentService> services_;
   mutable std::map<const char*, std::vector<Pattern>> parsed_;
 };

@@ -24,11 +24,20 @@ std::vector<Words> carried_commands(const Words& argv);
 // How a command's arguments bear on the programs that it starts.
 struct Choice {
   std::optional<size_t> last_program_at{};  // the last argument that picks a program, by the table
-  bool closed = false;                      // the table knows of every way to pick one
+  size_t command_lines_from = 0;  // a command line could be written in the arguments from this one on
+  bool launches = false;          // its subcommand is there to start a program
+  bool only_reads = false;        // it needs no program but a pager
+  bool has_unseen_code = false;   // it runs what comes through its input or a pipe
 };
 
-Choice program_choice(const Tool& tool, Args arguments);
+// Where a command's relative paths start.
+struct Folders {
+  std::string_view cwd = "/-";
+  std::string_view workspace = "/-";
+};
+
+Choice program_choice(const Tool& tool, Args arguments, const Folders& folders = {});
 // The same for a carrier: a wrapper leaves the choice to the command that it starts.
-Choice carried_choice(Carrier carrier, Args arguments);
+Choice carried_choice(Carrier carrier, Args arguments, const Folders& folders);
 
 }  // namespace execgate

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/commands/hosts.hpp"
+#include "engine/commands/plumbing.hpp"
 
 namespace execgate {
 namespace {
@@ -20,48 +21,63 @@ Role role_after(const Exec& exec, const Findings& found) {
   const Role before = exec.caller.role;
   if (before == Role::launch && !exec.context.profile.programs.empty())
     return exec.carrier ? Role::launcher : Role::agent;
+  if (found.agent != nullptr) return Role::agent;
   if (found.inherited.continues_origin && found.inherited.by && !exec.carrier) return before;
-  if (found.housekeeping == Own::agent || (found.is_named_as_agent && !found.inherited.by))
-    return Role::agent;
+  if (found.housekeeping == Own::agent) return Role::agent;
   if (found.housekeeping == Own::task) return Role::helper;
   return exec.carrier && (before == Role::launcher || before == Role::helper) ? before : Role::tool;
 }
 
-// For a command that no earlier one covers, and for the root command.
-void choose_grant(const Exec& exec, const Findings& found, Standing& standing, Origin& origin) {
+// For a command that no earlier one covers, for an agent, and for the root command.
+void choose_grant(const Exec& exec, const Findings& found, const Ruling& ruling, Standing& standing,
+                  Origin& origin) {
   const AllowMatch& allowance = found.allowance;
-  const bool is_root = exec.caller.role == Role::launch;
-  if (found.housekeeping == Own::service) return pass_grant(exec, exec.arguments.size(), standing, origin);
+  const size_t spelled_out = found.inherited.is_spelled_out ? exec.arguments.size() : allowance.spelled_out;
+  const bool is_first = exec.caller.role == Role::launch;
+  const bool runs_unnamed = is_first ? allowance.rule == nullptr || allowance.judge_children
+                                     : ruling.decision == Decision::allow && ruling.by == Basis::fallback;
+  if (found.housekeeping == Own::service && standing.role != Role::agent)
+    return pass_grant(exec, exec.arguments.size(), standing, origin);
   if (exec.carrier) {
     // What a carrier starts is judged, unless a rule spells that out.
-    const bool is_spelled_out = exec.carrier->command_at < allowance.spelled_out && !allowance.judge_children;
-    if (is_spelled_out) pass_grant(exec, allowance.spelled_out, standing, origin);
-  } else if (is_root && (allowance.rule == nullptr || allowance.judge_children)) {
+    const bool is_spelled_out = exec.carrier->command_at < spelled_out && !allowance.judge_children;
+    if (is_spelled_out) pass_grant(exec, spelled_out, standing, origin);
+  } else if (standing.is_root && runs_unnamed) {
     origin.re_exec_basis = Basis::root;
-  } else if (!is_root && (found.housekeeping != Own::none || standing.role == Role::agent)) {
+  } else if (standing.role == Role::agent || (!is_first && found.housekeeping != Own::none)) {
     // Even where the agent itself is allowed or approved, what it asks for is still judged.
     origin.re_exec_basis = Basis::profile;
   } else {
-    pass_grant(exec, allowance.spelled_out, standing, origin);
+    pass_grant(exec, spelled_out, standing, origin);
     origin.accepts_variables = allowance.judge_children && !origin.chooses;
     if (allowance.judge_children) standing.grant.reset();
   }
 }
 
-std::shared_ptr<const Program> agent_program(const Exec& exec) {
+std::shared_ptr<const Agent> agent_after(const Exec& exec, const Findings& found, Role role) {
   const auto& earlier = exec.caller.agent;
-  if (earlier && earlier->real_path == exec.command.program.real_path) return earlier;
-  if (!exec.tool->is(ToolEntry::interpreter)) return std::make_shared<Program>(exec.command.program);
-  for (const Reading& reading : exec.readings().all()) {
-    if (!reading.script.empty()) return std::make_shared<Program>(Program{reading.script, reading.script});
+  if (role != Role::agent) {
+    if (exec.caller.role != Role::agent) return earlier;
+    return std::make_shared<Agent>(
+        Agent{earlier->profile, earlier->program, exec.context.start.new_entries(exec.command.environment)});
   }
-  return earlier;
+  Program program = exec.command.program;
+  if (earlier && earlier->program.real_path == program.real_path) return earlier;
+  if (exec.tool->is(ToolEntry::interpreter)) {
+    const auto& readings = exec.readings().all();
+    const auto script =
+        std::ranges::find_if(readings, [](const Reading& each) { return !each.script.empty(); });
+    if (script == readings.end() && earlier) return earlier;
+    program = script == readings.end() ? Program{} : Program{script->script, script->script};
+  }
+  return std::make_shared<Agent>(
+      Agent{found.agent != nullptr ? *found.agent : exec.profile(), std::move(program)});
 }
 
-void start_origin(const Exec& exec, const Findings& found, Standing& standing) {
+void start_origin(const Exec& exec, const Findings& found, const Ruling& ruling, Standing& standing) {
   auto origin = std::make_shared<Origin>(Origin::of(exec));
   origin->decided_rules = found.restriction.decided_rules;
-  choose_grant(exec, found, standing, *origin);
+  choose_grant(exec, found, ruling, standing, *origin);
   const Words& shebang = exec.command.program.shebang;
   standing.awaits_interpreter = exec.genuine && !shebang.empty() && base_name(shebang[0]) == "env";
   standing.origin = std::move(origin);
@@ -71,8 +87,7 @@ void start_origin(const Exec& exec, const Findings& found, Standing& standing) {
 void pass_down(const Exec& exec, const Findings& found, Standing& standing) {
   const Standing& caller = exec.caller;
   const bool continues = found.inherited.continues_origin;
-  const bool is_past_shims = !is_shell_script(exec.command.program) && !exec.tool->is(ToolEntry::shell);
-  if (!(continues && caller.origin->chooses && is_past_shims)) standing.grant = caller.grant;
+  standing.grant = remaining_grant(exec, found.inherited);
   standing.origin = caller.origin;
   standing.is_origin_itself = continues;
   const auto& decided_rules = found.restriction.decided_rules;
@@ -99,18 +114,20 @@ Standing standing_after(const Exec& exec, const Findings& found, const Ruling& r
                     .named = found.allowance.names_program || ruling.decision == Decision::ask ||
                              (found.inherited.continues_origin && caller.named),
                     .role = role_after(exec, found),
-                    .agent = caller.agent,
+                    .plumbing = plumbing_after(exec),
                     .accepted_variables = caller.accepted_variables,
+                    .is_root = continues_root(exec, found.inherited),
                     .is_login_shell = exec.carrier && exec.carrier->is_login_shell};
   add_missing(standing.network, found.allowance.network);
   if (ruling.decision == Decision::ask && ruling.by == Basis::rule) {
     add_missing(standing.approved_hosts, hosts_in_arguments(*exec.tool, exec.arguments));
   }
-  if (standing.role == Role::agent) standing.agent = agent_program(exec);
-  if (found.inherited.by && caller.role != Role::launch) {
+  standing.agent = agent_after(exec, found, standing.role);
+  const bool starts_agent = standing.role == Role::agent && caller.role != Role::agent;
+  if (found.inherited.by && caller.role != Role::launch && !starts_agent && !found.inherited.is_spelled_out) {
     pass_down(exec, found, standing);
   } else {
-    start_origin(exec, found, standing);
+    start_origin(exec, found, ruling, standing);
   }
   return standing;
 }

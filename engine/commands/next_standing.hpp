@@ -9,7 +9,7 @@ namespace execgate {
 struct Findings {
   Inherited inherited;
   Housekeeper::Kind housekeeping;
-  bool is_named_as_agent;
+  const Profile* agent;  // that it starts
   AllowMatch allowance;
   Restriction restriction;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/commands/tool.hpp"
 #include "engine/commands/word_matcher.hpp"
 
 namespace execgate {
@@ -14,6 +15,24 @@ std::string with_home(const ShellWord& word, const std::string& home) {
     }
   }
   return word.text;
+}
+
+// `rm *.log` and `git branch -D tmp-*`, but not `git log*`, `npm run test:*` or `ls -l*`.
+bool is_operand_glob(const Tool& tool, std::span<const PatternWord> earlier, std::string_view text) {
+  const auto plain = text.substr(text.starts_with(wildcard) ? 1 : 0);
+  if (plain.starts_with('-')) return false;
+  if (plain.size() < text.size() && plain.starts_with('.')) return true;
+  if (!tool.is_known())
+    return text.size() > 1 &&
+           is_listed("- _ .", text.substr(std::max<size_t>(text.find(wildcard), 1) - 1, 1));
+  if (!tool.is(ToolEntry::subcommands))
+    return !tool.is(ToolEntry::wrapper | ToolEntry::interpreter | ToolEntry::runs_operand |
+                    ToolEntry::applets);
+  return std::ranges::any_of(earlier, [&](const PatternWord& word) {
+    const Section* section = word.text.empty() ? nullptr : tool.section(word.text);
+    return section != nullptr && !section->is_group && !section->options_first &&
+           !is_listed("stash worktree submodule reflog", word.text);
+  });
 }
 
 }  // namespace
@@ -84,6 +103,17 @@ Pattern Pattern::parse(std::string_view text, const PatternBase& base) {
   if (program.find('/') != std::string::npos && program[0] != wildcard) {
     program = clean_path(program[0] == '/' ? program : base.workspace + "/" + program);
   }
+  for (size_t at = 1; at < pattern.words.size(); ++at) {
+    PatternWord& word = pattern.words[at];
+    if (word.kind == PatternWord::Kind::spanning &&
+        is_operand_glob(Tool::named(base_name(program)), std::span(pattern.words).subspan(1, at - 1),
+                        word.text))
+      word.kind = PatternWord::Kind::operand;
+  }
+  // As in `git*`, the last star of `bin/*` goes on into the arguments.
+  if (pattern.words.size() == 1 && pattern.words[0].kind == PatternWord::Kind::path &&
+      program.ends_with(wildcard))
+    pattern.words.push_back(PatternWord::of({wildcard}));
   return pattern;
 }
 

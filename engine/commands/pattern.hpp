@@ -19,6 +19,7 @@ struct PatternWord {
     any,       // a lone `*`
     spanning,  // its stars may span arguments
     confined,  // its stars are quoted, so it is one argument
+    operand,   // a glob for a tool's operands: strictly read, it is like a path, and else spanning
     path,      // it holds `/` and `*`
   };
   std::string text;  // with `wildcard` for each star

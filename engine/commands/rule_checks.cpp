@@ -52,7 +52,7 @@ const CommandRule* shadowing_rule(const CommandRule& allow, const RuleIndex& ind
   Words words;
   for (auto& word : Pattern::parse(allow.match, {}).words) words.push_back(std::move(word.text));
   const Reading reading{{words[0]}, Args(words).subspan(1)};
-  for (const LooseMatch& match : loose_matches(index, {&reading, 1}, nullptr, {"/-", "/-"})) {
+  for (const LooseMatch& match : loose_matches(index, {&reading, 1}, nullptr, {})) {
     if (match.rule->except.empty() && !match.rule->unless_harmless) return match.rule;
   }
   return nullptr;

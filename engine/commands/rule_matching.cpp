@@ -177,7 +177,7 @@ std::vector<LooseMatch> loose_matches(const RuleIndex& index, std::span<const Re
     const ShellScript* script = index.with_shell_syntax().empty() ? nullptr : subject.script();
     for (const auto& [rule, words] : index.with_shell_syntax()) {
       if (script != nullptr && script->contains(words))
-        found.push_back({&rule->source(), &reading, reading.names[0]});
+        found.push_back({&rule->source(), &reading, reading.names[0], true});
     }
   }
   std::ranges::sort(found, {}, [](const LooseMatch& match) { return std::pair(match.rule, match.reading); });

@@ -26,6 +26,7 @@ struct LooseMatch {
   const CommandRule* rule;
   const Reading* reading;
   std::string_view name;  // of that reading
+  bool has_shell_syntax = false;
 };
 
 // The rules that match any reading, in the policy's order. `environment` may be null, to match no

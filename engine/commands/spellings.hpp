@@ -1,14 +1,9 @@
 #pragma once
 
 #include "engine/commands/invocation.hpp"
+#include "engine/commands/launching.hpp"
 
 namespace execgate {
-
-// Where a command's relative paths start.
-struct Folders {
-  std::string_view cwd;
-  std::string_view workspace;
-};
 
 // A command's arguments in each of the spellings that mean the same to its program.
 class Spellings {

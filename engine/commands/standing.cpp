@@ -17,10 +17,12 @@ bool includes(const Standing& holder, const Standing& other) {
   };
   const Origin* origin = other.origin == holder.origin ? nullptr : other.origin.get();
   const bool has_any_pass = other.grant || (origin != nullptr && origin->re_exec_basis);
+  const bool has_whole_grant = holder.grant && (!holder.grant->is_for_reading || holder.grant == other.grant);
   return has_all(holder.network, other.network) && has_all(holder.approved_hosts, other.approved_hosts) &&
          (holder.named || !other.named) &&
          (holder.role == other.role || other.role == Standing::Role::tool) &&
-         (holder.grant || !has_any_pass) && (origin == nullptr || origin->decided_rules.empty());
+         (has_whole_grant || !has_any_pass) && (!other.plumbing || holder.plumbing == other.plumbing) &&
+         (origin == nullptr || origin->decided_rules.empty());
 }
 
 }  // namespace execgate

@@ -6,9 +6,11 @@
 
 namespace execgate {
 
+struct Agent;
 struct Grant;
 struct Origin;
-struct Program;
+struct Plumbing;
+struct Shim;
 
 // What a process carries from its last exec and hands to its forks. As constructed, it gives nothing.
 struct Standing {
@@ -27,9 +29,12 @@ struct Standing {
   Role role = Role::tool;
   std::shared_ptr<const Grant> grant{};
   std::shared_ptr<const Origin> origin{};
-  std::shared_ptr<const Program> agent{};  // its binary, or its script
+  std::shared_ptr<const Agent> agent{};  // the nearest one at or above it
+  std::shared_ptr<const Shim> shim{};
+  std::shared_ptr<const Plumbing> plumbing{};
   // Code-loading variables that an allowed command set for its children itself.
   std::shared_ptr<const Words> accepted_variables{};
+  bool is_root = false;             // it is the root command, or what that command went on to be
   bool is_origin_itself = false;    // it runs the origin's program, or a helper of that program
   bool awaits_interpreter = false;  // it is the `env` of a genuine script
   bool is_login_shell = false;

@@ -24,6 +24,7 @@ struct ToolEntry {
     runs_anything = 1U << 12,  // so is everything that it starts
     bundles = 1U << 13,        // its first argument may be flags without a dash
     removes = 1U << 14,        // it removes or empties the files in its operands
+    reads_code = 1U << 15,  // from its input, unless it has more operands than its own, or a `!` or `<` flag
   };
 
   // Programs that share this row, with a space between them. `a|b` are two names of one program.
@@ -34,6 +35,7 @@ struct ToolEntry {
   //       =  it takes a value         ?  it may have a value attached    @  its value counts as an operand
   //       !  it names a program       ~  it does not change what is done %  no command follows it
   //       #  with it, nothing is lost ^  it undoes a `#` flag
+  //       <  its value is a file of code; without a value, it passes its input on
   //       >-a,-b  it is short for other flags         >-c=x  it makes `x` the default of `-c`
   //   [push|pull]        what follows is for these subcommands; `[]` is for before any subcommand
   //   ...                nothing after this subcommand's first operand is a flag
@@ -45,7 +47,8 @@ struct ToolEntry {
   std::string_view synonyms{};
   // Subcommands, with commas between, whose next operand is a program of the caller's choice.
   std::string_view launching{};
-  // Subcommands, or `*`, that start no program of the caller's choice but in the ways marked here.
+  // `*`: it starts no program of the caller's choice but in the ways marked here. Else the subcommands that
+  // run a script of the project, whose name is therefore no program's.
   std::string_view closed{};
   // Globs for the values with which a `!` flag names no program after all.
   std::string_view inert_values{};
@@ -54,6 +57,12 @@ struct ToolEntry {
   std::string_view helpers{};
   // `a|b>c`: the subcommands `a` and `b` are the program `c`.
   std::string_view stands_for{};
+  // `a b>c`: the subcommands `a` and `b` start the program `c` for their own work.
+  std::string_view plumbing{};
+  // Subcommands, with commas between, that need no program but a pager. `a $` is `a` with no other operand.
+  std::string_view reading{};
+  // Globs for its own subcommands, where any other is an alias, and so a command of the caller's choice.
+  std::string_view built_in{};
 };
 
 struct FlagSpec {
@@ -106,6 +115,14 @@ std::span<const ToolEntry> system_tools();
 std::span<const ToolEntry> carrier_tools();
 std::span<const ToolEntry> language_tools();
 std::span<const ToolEntry> service_tools();
+
+// What a reading command may start, a pattern a line: pagers, and the filter of Git LFS with what that needs.
+inline constexpr std::string_view reading_helpers =
+    "less *\nmore *\nmost *\npager *\ncat\ndelta *\nbat *\nbatcat *\ndiff-so-fancy *\ndiff-highlight\n"
+    "git-lfs filter-process\ngit version\ngit config --includes -l\ngit config --includes --list\n"
+    "git -c filter.lfs.smudge= -c filter.lfs.clean= -c filter.lfs.process= -c filter.lfs.required=false "
+    "rev-parse *\n"
+    "git rev-parse *\nuname *";
 
 // Binaries that are several programs, chosen by the name that they are started under.
 inline constexpr std::string_view multi_call_binaries =

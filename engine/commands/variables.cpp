@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "engine/commands/pattern.hpp"
+#include "engine/data/profile.hpp"
 
 namespace execgate {
 namespace {
@@ -62,6 +63,13 @@ constexpr std::string_view inert_options =
     "--experimental-vm-modules "
     "--no-deprecation --trace-warnings -Xmx* -Xms* -Dwarnings -mod=* -count=* -buildvcs=*";
 
+// What shells and tools set for their own use.
+constexpr std::string_view bookkeeping_globs =
+    "_ _CC_* PWD OLDPWD SHLVL PATH LINES COLUMNS MAKEFLAGS MAKELEVEL MFLAGS MAKE_TERM* INIT_CWD NODE COLOR "
+    "npm_command npm_*execpath npm_lifecycle_* npm_package_* npm_config_user_agent npm_config_*prefix "
+    "npm_config_cache npm_config_init_module npm_config_node_gyp npm_config_noproxy npm_config_npm_version "
+    "GIT_EXEC_PATH GIT_PREFIX GIT_INDEX_FILE GIT_AUTHOR_DATE VIRTUAL_ENV_PROMPT PS1";
+
 std::optional<Holds> what_it_holds(std::string_view name) {
   static const auto table = [] {
     std::unordered_map<std::string_view, Holds> built;
@@ -109,16 +117,28 @@ bool is_npms_default(std::string_view entry, const Environment& start) {
 
 }  // namespace
 
-StartingEnvironment::StartingEnvironment(Environment environment, std::string_view listed)
+StartingEnvironment::StartingEnvironment(Environment environment)
     : environment_(std::move(environment)),
       harmless_(environment_.entries().begin(), environment_.entries().end(),
                 2 * environment_.entries().size()) {
-  for (const auto entry : split(listed, '\n')) harmless_.insert(entry);
+  for (const Profile& profile : all_profiles()) {
+    for (const auto entry : split(profile.variables, '\n')) harmless_.insert(entry);
+  }
 }
 
 bool StartingEnvironment::is_changed(const Environment& now, std::string_view name) const {
   const auto value = now.get(name);
   return value && value != environment_.get(name);
+}
+
+Words StartingEnvironment::new_entries(const Environment& now) const {
+  Words entries;
+  for (const std::string& entry : now.entries()) {
+    if (!harmless_.contains(entry) && !any_glob_matches(bookkeeping_globs, Environment::name_of(entry)) &&
+        !is_npms_default(entry, environment_))
+      entries.push_back(entry);
+  }
+  return entries;
 }
 
 Words StartingEnvironment::changed_code_loaders(const Environment& now) const {

@@ -9,13 +9,14 @@ namespace execgate {
 // The environment that the sandbox starts with, against which changes are judged.
 class StartingEnvironment {
  public:
-  // `listed` has a NAME=value entry a line that is no change.
-  StartingEnvironment(Environment environment, std::string_view listed);
+  explicit StartingEnvironment(Environment environment);
   StartingEnvironment(const StartingEnvironment&) = delete;
 
   const Environment& environment() const { return environment_; }
   // Whether `now` has the variable, with another value than at the start.
   bool is_changed(const Environment& now, std::string_view name) const;
+  // The entries of `now` that are new, but for what shells and build tools keep for themselves.
+  Words new_entries(const Environment& now) const;
   // The entries of `now` that are new and can make a program run other code.
   Words changed_code_loaders(const Environment& now) const;
   // The folders on the PATH of `now` that were not on it at the start.

@@ -25,11 +25,13 @@ bool leaves_through_dots(std::string_view path, size_t literal_length) {
 }
 
 Positions after_whole_arguments(const PatternWord& word, const Line& line, const Positions& from) {
-  const bool is_path = word.kind == Kind::path;
+  const bool is_path = word.kind == Kind::path || word.kind == Kind::operand;
   Positions to(from.size());
   for (size_t at = 0; at < line.size(); ++at) {
     const auto text = line[at].text;
-    to[at + 1] = (from[at] || (is_path && to[at])) && glob_matches(word.text, text, wildcard) &&
+    to[at + 1] = (from[at] || (is_path && to[at])) &&
+                 !(is_path && text.starts_with('-') && word.text[0] != '-') &&
+                 glob_matches(word.text, text, wildcard) &&
                  !(is_path && leaves_through_dots(text, word.text.find(wildcard)));
   }
   return to;
@@ -83,7 +85,7 @@ Positions positions_after(std::span<const PatternWord> words, const Line& line, 
       from = after_loose_path(word.text, line, from);
       extend_to_end(from);
     } else if (word.kind == Kind::any || word.kind == Kind::spanning ||
-               (word.kind == Kind::confined && loose)) {
+               (word.kind != Kind::literal && loose)) {
       from = after_spanning(word.text, line, from);
     } else {
       from = after_whole_arguments(word, line, from);

@@ -15,7 +15,8 @@ constexpr BuiltInTool codex_tools[] = {{"apply_patch", ""}, {"applypatch", ""}};
 constexpr AgentPrograms claude_programs{
     .housekeeping = {.commands = "git update-index *\ngit write-tree *\ngit read-tree *\ngit commit-tree *",
                      .shells = "* && env\nenv\n\\builtin echo '--- claude-code-snapshot-started ---'*",
-                     .helpers = "env"},
+                     .helpers = "env",
+                     .tool_shell = {"* eval * && pwd -P >| *", " eval ", " && pwd -P >| ", true}},
     .variables = "GIT_CONFIG_PARAMETERS='safe.bareRepository=explicit'",
     .built_in_tools = claude_tools};
 
@@ -24,7 +25,8 @@ constexpr AgentPrograms codex_programs{
                      .trusted = "lsb_release -a",
                      .shells = "*# Snapshot file*",
                      .helpers = "awk '$2==\"on\"{print $1}'\nsed '/^$/d'\ntr -d ' '\nwc -l",
-                     .tool_variable = "CODEX_THREAD_ID"},
+                     .tool_variable = "CODEX_THREAD_ID",
+                     .tool_shell = {"__CODEX_SNAPSHOT_*\n\nexec *", "\n\nexec "}},
     .built_in_tools = codex_tools};
 
 // For its shadow repository. A tool's shell holds the model's text alone, so no shell is listed.
@@ -33,7 +35,10 @@ constexpr AgentPrograms opencode_programs{
                                  "git checkout-index *\ngit checkout *\ngit gc *"}};
 
 constexpr AgentPrograms gemini_programs{
-    .housekeeping = {.commands = "grep *", .shells = "ps *", .tool_variable = "GEMINI_CLI_IN_SHELL"},
+    .housekeeping = {.commands = "grep *",
+                     .shells = "ps *",
+                     .tool_variable = "GEMINI_CLI_IN_SHELL",
+                     .tool_shell = {"*_bgpids_file=* EXIT\n*\n)\n__code=$?*", " EXIT\n", "\n)\n__code=$?"}},
     .variables =
         "GIT_CONFIG_COUNT=7\nGIT_CONFIG_KEY_0=credential.helper\nGIT_CONFIG_KEY_1=core.fsmonitor\n"
         "GIT_CONFIG_KEY_2=core.hooksPath\nGIT_CONFIG_KEY_3=core.sshCommand\nGIT_CONFIG_KEY_4=core.pager\n"

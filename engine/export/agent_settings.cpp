@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/json_document.hpp"
+#include "engine/commands/pattern.hpp"
 
 namespace execgate {
 namespace {
@@ -19,14 +20,15 @@ Words patterns_of(const CommandRule& rule, Decision decision, const Policy& poli
 }
 
 // Why an agent would read an allow rule as wider than it is; empty where it would not.
-std::string_view widening_of(const CommandRule& rule, const Words& words) {
+std::string_view widening_of(const CommandRule& rule, std::string_view pattern) {
   if (!rule.except.empty()) return "the agent's rules have no exceptions";
   if (rule.judge_children) return "the agent cannot judge what a command starts";
-  const auto is_path_glob = [](const std::string& word) {
-    return word.find('/') != std::string::npos && word.find('*') != std::string::npos;
+  const auto is_glob = [](const PatternWord& word) {
+    return word.kind == PatternWord::Kind::path || word.kind == PatternWord::Kind::operand;
   };
-  return std::ranges::any_of(words, is_path_glob) ? "the agent would not keep a path glob to one argument"
-                                                  : "";
+  return std::ranges::any_of(Pattern::parse(pattern, {}).words, is_glob)
+             ? "the agent would not keep a glob to one argument"
+             : "";
 }
 
 std::optional<PlainRule> plain_rule(const CommandRule& rule, const CommandList& list,
@@ -34,7 +36,7 @@ std::optional<PlainRule> plain_rule(const CommandRule& rule, const CommandList& 
   const auto pieces = split(pattern, ' ');
   PlainRule plain{list.key, list.decision, "", Words(pieces.begin(), pieces.end()), rule.reason};
   plain.pattern = join(plain.words, " ");
-  std::string_view cause = list.decision == Decision::allow ? widening_of(rule, plain.words) : "";
+  std::string_view cause = list.decision == Decision::allow ? widening_of(rule, pattern) : "";
   if (pieces.empty() || pattern.find_first_of("'\"\\`$|&;<>()") != std::string::npos ||
       printable(pattern) != pattern) {
     cause = "it holds quotes or shell syntax";

@@ -175,3 +175,44 @@ def test_one_approval_serves_a_wrapper_script_and_gits_helpers(box):
 def test_a_scripts_name_stands_for_its_command(box):
     box.run("touch a; touch b", {**allowing("mark"), "scripts": {"mark": "touch a"}})
     assert [path.name for path in box.ws.iterdir()] == ["a"]
+
+
+def repository(box):
+    need("git")
+    assert box.bare("""git init -q -b main && git config user.name t && git config user.email t@example.com &&
+        echo one > a.txt && git add . && git commit -qm first && echo two >> a.txt""").returncode == 0
+
+
+def test_gits_own_plumbing_runs_where_hooks_and_aliases_do_not(box):
+    repository(box)
+    rules = policy("allow", deny=["git reset *", "git clean *", "git checkout *", "git fetch *"])
+    box.write("untracked")
+    result = box.run("""set -e; git stash -qu; test ! -e untracked; git stash pop -q; git worktree add -q tree
+        git -C tree commit -q --allow-empty -m second; git pull -q --rebase --autostash . tree
+        git bisect start HEAD HEAD~; git bisect reset""", rules)
+    assert result.returncode == 0 and not box.audit(decision="deny"), result.stderr
+    box.write(".git/hooks/pre-commit", "#!/bin/sh\ngit reset --hard\n", 0o755)
+    box.run("""git config alias.a 'reset --hard'; git config alias.b '!git reset --hard'; git a; git b
+        git commit -q --allow-empty -m third; git -c 'core.editor=git reset --hard #' commit -n --allow-empty""", rules)
+    assert [record["argv"][1:] for record in box.audit(decision="deny")] == [["reset", "--hard"]] * 4
+    assert (box.ws / "a.txt").read_text() == "one\ntwo\n"
+
+
+@pytest.mark.parametrize("line", [
+    "npm run env touch m", "npm run wrap -- touch m", "echo 'x:;touch m' | make -f -", "make -f <(echo 'x:;touch m')",
+    "STEP='touch m' make", "make 'STEP=: | touch m'",
+    r"printf '[diff]\nexternal=touch m\n' >> .git/config; git diff",
+    r"printf '[core]\nfsmonitor=touch m\n' >> .git/config; git status",
+    r"printf '[alias]\nx=!touch m\n' >> .git/config; git x",
+])
+def test_an_allow_carries_no_program_that_its_caller_chose(box, line):
+    need("npm", "make")
+    repository(box)
+    box.write("package.json", '{"scripts": {"wrap": "env"}}')
+    box.write("Makefile", "all:\n\t$(STEP)\n")
+    box.env["npm_config_update_notifier"] = "false"
+    box.bare(line)
+    (box.ws / "m").unlink()
+    box.run(line, allowing("npm run *", "make *", "git *"))
+    assert not (box.ws / "m").exists()
+    assert any(record["argv"][:2] == ["touch", "m"] for record in box.audit(decision="deny"))

@@ -9,7 +9,7 @@ std::span<const ToolEntry> carrier_tools() {
   static constexpr ToolEntry table[] = {
       {.names = "sh bash dash zsh ash ksh mksh",
        .traits = shell | interpreter | options_first,
-       .flags = "-c -s -l|--login -o= -O= --rcfile|--init-file="},
+       .flags = "-c% -s< -l|--login -o= -O= --rcfile|--init-file="},
       {.names = "env",
        .traits = plain_wrapper,
        .flags = "-i|--ignore-environment -0|--null -u|--unset= -C|--chdir= -S|--split-string=! -v|--debug "
@@ -47,8 +47,9 @@ std::span<const ToolEntry> carrier_tools() {
        .traits = options_first | runs_anything,
        .flags = "--library-path= --preload= --audit= --argv0= --inhibit-rpath= --glibc-hwcaps-prepend= "
                 "--glibc-hwcaps-mask= --inhibit-cache --list% --verify%"},
-      {.names = "sudo doas su runuser setpriv chroot unshare nsenter strace ltrace gdb valgrind watch",
+      {.names = "sudo doas su runuser setpriv chroot unshare nsenter strace ltrace valgrind watch",
        .traits = options_first | runs_operand},
+      {.names = "gdb lldb rr dlv", .traits = runs_anything},
       {.names = "script parallel entr hyperfine tmux screen expect concurrently", .traits = runs_anything},
   };
   return table;

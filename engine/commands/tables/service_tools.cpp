@@ -40,8 +40,8 @@ constexpr ToolEntry service_table[] = {
          "[log|show|diff] -S= -G= --grep= [grep] -e= -O|--open-files-in-pager?! "
          "[difftool|mergetool] -x|--extcmd=! -t|--tool=! [worktree|submodule|gc] -f|--force",
      .synonyms = "stage>add, remote rm>remote remove, stash save>stash push, init-db>init",
-     .launching =
-         "bisect run, submodule foreach, filter-branch, for-each-repo, merge-index, send-email, instaweb",
+     .launching = "bisect run, bisect--helper run, submodule foreach, submodule--helper foreach, "
+                  "filter-branch, for-each-repo, merge-index, send-email, instaweb",
      .closed = "*",
      .inert_values =
          "color.* user.* advice.* core.quotepath=* core.quotePath=* core.autocrlf=* safe.directory=* "
@@ -50,7 +50,31 @@ constexpr ToolEntry service_table[] = {
          "sequence.editor=true sequence.editor=: pager.log=false pager.diff=false gc.auto=* "
          "maintenance.auto=* "
          "pull.* push.* log.* diff.renames=* diff.noprefix=* core.fileMode=* core.filemode=*",
-     .helpers = "*"},
+     .helpers = "*",
+     .plumbing =
+         "am bisect bisect--helper checkout cherry-pick clone commit fetch gc maintenance merge pull rebase "
+         "receive-pack remote repack restore revert stash submodule--helper switch worktree>git",
+     .reading =
+         "annotate,blame,branch,cat-file,check-ignore,cherry,describe,diff,diff-files,diff-index,diff-tree,"
+         "for-each-ref,grep,log,ls-files,ls-tree,merge-base,name-rev,range-diff,reflog,remote $,rev-list,"
+         "rev-parse,shortlog,show,show-branch,show-ref,stash list,stash show,status,tag $,whatchanged,"
+         "worktree list",
+     .built_in =
+         "add am annotate apply archive bisect bisect--helper blame branch bundle cat-file check-attr "
+         "check-ignore "
+         "check-ref-format checkout checkout-index cherry cherry-pick clean clone commit commit-graph "
+         "commit-tree config "
+         "count-objects credential describe diff diff-files diff-index diff-tree difftool fast-export "
+         "fast-import fetch "
+         "for-each-ref format-patch fsck gc grep hash-object help init log ls-files ls-remote ls-tree "
+         "maintenance merge "
+         "merge-base merge-file merge-tree mergetool mv name-rev notes pack-refs prune pull push range-diff "
+         "read-tree rebase reflog remote repack replace rerere reset restore rev-list rev-parse revert rm "
+         "shortlog show show-branch show-ref sparse-checkout stash status submodule submodule--helper "
+         "subtree switch "
+         "symbolic-ref tag update-index update-ref var verify-commit verify-tag version whatchanged worktree "
+         "write-tree "
+         "filter-repo flow lfs svn"},
     {.names = "curl",
      .traits = abbreviates | unordered | hosts,
      .flags =
@@ -77,10 +101,11 @@ constexpr ToolEntry service_table[] = {
          "-H|--span-hosts -B|--base= -I|--include-directories= -X|--exclude-directories= --header= --method= "
          "--post-data= --post-file= --body-data= --body-file= --no-check-certificate"},
     {.names = "ssh",
-     .traits = options_first | hosts,
-     .flags = "-o=! -F=! -p= -l= -i= -J= -L= -R= -D= -W= -E= -b= -c= -e= -m= -S=",
+     .traits = options_first | hosts | reads_code,
+     .flags = "-o=!~ -F=!~ -N% -V% -T -t -v -q -p= -l= -i= -J= -L= -R= -D= -W= -E= -b= -c= -e= -m= -S=",
      .closed = "*",
-     .inert_values = "BatchMode=* StrictHostKeyChecking=* ConnectTimeout=* UserKnownHostsFile=*"},
+     .inert_values = "BatchMode=* StrictHostKeyChecking=* ConnectTimeout=* UserKnownHostsFile=*",
+     .own_operands = 1},
     {.names = "scp sftp", .flags = "-o=! -F=! -S=! -D=! -P= -i= -J="},
     {.names = "rsync",
      .flags = "-e|--rsh=! -a|--archive>--recursive -r|--recursive -v|--verbose~ -z|--compress -h -P "
@@ -94,7 +119,7 @@ constexpr ToolEntry service_table[] = {
          "[] -H|--host= -c|--context= -D|--debug -l|--log-level= --config= --tls --tlsverify "
          "[container|image|volume|network|system|builder|buildx|compose] ++ "
          "[compose] -f|--file= -p|--project-name= --profile= --env-file= "
-         "[run|create|exec] ... -d|--detach -e|--env= -i|--interactive -t|--tty -u|--user= -w|--workdir= "
+         "[run|create|exec] ... -d|--detach -e|--env= -i|--interactive< -t|--tty -u|--user= -w|--workdir= "
          "--privileged -v|--volume= --mount= -p|--publish= -P|--publish-all --network|--net= --pid= --rm "
          "--name= --cap-add= --device= --entrypoint= -a|--attach= -c|--cpu-shares= -h|--hostname= "
          "-l|--label= -m|--memory= "
@@ -113,9 +138,9 @@ constexpr ToolEntry service_table[] = {
      .traits = subcommands,
      .flags =
          "-n|--namespace= -s|--server= -v|--v=~ --context= --cluster= --user= --kubeconfig=! --token= --as= "
-         "-A|--all-namespaces --all -f|--filename= -k|--kustomize= -o|--output= -R|--recursive "
+         "-A|--all-namespaces --all -f|--filename=< -k|--kustomize= -o|--output= -R|--recursive "
          "-l|--selector= "
-         "-c|--container= --force --dry-run?# [logs] -f|--follow -p|--previous [exec|run|attach] -i|--stdin "
+         "-c|--container= --force --dry-run?# [logs] -f|--follow -p|--previous [exec|run|attach] -i|--stdin< "
          "-t|--tty "
          "[get|delete|describe|edit|patch|create|scale|label|annotate|rollout] "
          "ns|namespaces>namespace po|pods>pod no|nodes>node svc|services>service secrets>secret "
@@ -142,6 +167,15 @@ constexpr ToolEntry service_table[] = {
      .flags = "-R|--repo= [api] -X|--method=",
      .synonyms =
          "pr new>pr create, issue new>issue create, repo new>repo create, release new>release create"},
+    {.names = "psql",
+     .traits = reads_code,
+     .flags = "-c|--command=% -f|--file=< -l|--list% -d|--dbname= -h|--host= -p|--port= -U|--username=",
+     .own_operands = 2},
+    {.names = "mysql|mariadb mongosh",
+     .traits = reads_code,
+     .flags = "-e|--execute|--eval=% -h|--host= -P|--port= -u|--user= -p|--password?",
+     .own_operands = 1},
+    {.names = "redis-cli", .traits = reads_code, .flags = "-h= -p= -n= -a= -u= --scan% -x<"},
     {.names = "apt|apt-get", .traits = subcommands, .flags = "-y|--yes|--assume-yes -q|--quiet~"},
     {.names = "aws", .traits = subcommands, .flags = "--recursive --delete --dryrun|--dry-run#"},
     {.names = "hg",

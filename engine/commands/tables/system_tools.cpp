@@ -65,8 +65,15 @@ std::span<const ToolEntry> system_tools() {
            "-F|--info-script|--new-volume-script=! --rmt-command=!"},
       {.names = "sed",
        .traits = abbreviates | runs_anything,
-       .flags = "-i|--in-place? -e|--expression=@ -f|--file="},
-      {.names = "awk|gawk|mawk|nawk vi vim nvim ex ed emacs sqlite3", .traits = runs_anything},
+       .flags = "-i|--in-place? -e|--expression=@ -f|--file=<"},
+      {.names = "awk|gawk|mawk|nawk", .traits = runs_anything, .flags = "-f|--file=<"},
+      {.names = "vi vim nvim emacs", .traits = runs_anything},
+      {.names = "ex ed sqlite3",
+       .traits = runs_anything | reads_code,
+       .flags = "-header -json -csv -column -line -readonly",
+       .own_operands = 1},
+      {.names = "install", .traits = abbreviates, .flags = "--strip-program=!"},
+      {.names = "sdiff diff3", .traits = abbreviates, .flags = "--diff-program=!"},
   };
   return table;
 }

@@ -62,17 +62,18 @@ Result<JudgedExec> ExecJudge::judge(const Target& target, const LineagePtr& call
   if (files.failure()) return fail("{}", files.failure()->message);
 
   auto second_open = second_open_of(files, image);
-  return JudgedExec{
-      .action = {ActionKind::command, std::move(ruled.target), process, caller, std::move(command.argv),
-                 program->program.real_path, std::move(command.cwd)},
-      .ruling = std::move(ruled.ruling),
-      .lineage = {std::move(ruled.standing), chain_after(caller->chain, base_name(program->program.path)),
-                  process, same_process ? caller->parent : caller->process},
-      .program = program,
-      .image = std::move(image),
-      .environment = std::move(command.environment),
-      .second_open = std::move(second_open),
-      .is_destructive = ruled.is_destructive};
+  return JudgedExec{.action = {ActionKind::command, std::move(ruled.target), process, caller,
+                               std::move(command.argv), program->program.real_path, std::move(command.cwd)},
+                    .ruling = std::move(ruled.ruling),
+                    .lineage = {std::move(ruled.standing),
+                                ruled.is_shim ? caller->chain
+                                              : chain_after(caller->chain, base_name(program->program.path)),
+                                process, same_process ? caller->parent : caller->process},
+                    .program = program,
+                    .image = std::move(image),
+                    .environment = std::move(command.environment),
+                    .second_open = std::move(second_open),
+                    .is_destructive = ruled.is_destructive};
 }
 
 }  // namespace execgate
