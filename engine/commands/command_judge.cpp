@@ -3,6 +3,7 @@
 #include "engine/commands/agent_detection.hpp"
 #include "engine/commands/agent_wrappers.hpp"
 #include "engine/commands/next_standing.hpp"
+#include "engine/commands/prefix.hpp"
 #include "engine/data/risky_commands.hpp"
 
 namespace execgate {
@@ -116,6 +117,8 @@ CommandRuling CommandJudge::Rules::judge(Exec& exec) const {
   if (accepted_variables) ruled.standing.accepted_variables = std::move(accepted_variables);
   if (ruled.ruling.decision == Decision::ask) {
     ruled.has_unseen_code = choice_of(exec).has_unseen_code;
+    // An approved prefix answers for one rule, so it must not hide a second.
+    if (found.restriction.decided_rules.size() <= 1) ruled.prefix = approvable_prefix(exec);
     ruled.variables = exec.callers_variables();
     std::erase_if(ruled.variables, [&](const auto& entry) { return std::ranges::count(shown, entry) > 0; });
   }

@@ -20,7 +20,8 @@ struct CommandRuling {
   bool is_shim = false;  // an agent's, before the program that the model asked for
   // For a question:
   bool has_unseen_code = false;  // the line does not show what it will run
-  Words variables{};  // what the caller set for it, beyond those in the target; values may be secret
+  Words variables{};     // what the caller set for it, beyond those in the target; values may be secret
+  std::string prefix{};  // what may be approved in its place; often empty
 };
 
 // Where and how the root command starts.

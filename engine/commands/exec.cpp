@@ -93,12 +93,10 @@ Words Exec::changed_loader_variables() const {
 }
 
 Words Exec::callers_variables() const {
-  Words entries = context.start.new_entries(command.environment);
-  if (!caller.agent) return entries;
   if (caller.role == Standing::Role::agent) return {};
-  std::erase_if(entries, [&](const auto& entry) {
-    return std::ranges::count(caller.agent->given_variables, entry) > 0;
-  });
+  Words entries = context.start.new_entries(command.environment);
+  if (const Words* given = caller.given_variables.get())
+    std::erase_if(entries, [&](const auto& entry) { return std::ranges::count(*given, entry) > 0; });
   return entries;
 }
 
@@ -114,7 +112,7 @@ Words Exec::accept_variables() {
   return entries;
 }
 
-std::string Exec::target(Args shown_variables) const {
+std::string Exec::target(Args shown_variables, size_t max_arguments) const {
   std::string line;
   for (const std::string& entry : shown_variables) {
     line +=
@@ -126,7 +124,8 @@ std::string Exec::target(Args shown_variables) const {
     line += "exec -a " + shell_quoted(honest ? std::string_view(program.path) : called) + " ";
   }
   line += shell_quoted(genuine ? name : program.real_path);
-  for (const std::string& argument : arguments) line.append(" ").append(shell_quoted(argument));
+  for (const std::string& argument : arguments.first(std::min(arguments.size(), max_arguments)))
+    line.append(" ").append(shell_quoted(argument));
   return line;
 }
 

@@ -11,8 +11,7 @@ namespace execgate {
 // A running agent.
 struct Agent {
   const Profile& profile;
-  Program program;          // its binary, or its script
-  Words given_variables{};  // what it set for the command that it started, or for the one above
+  Program program;  // its binary, or its script
 };
 
 Args arguments_of(const Command& command);
@@ -63,7 +62,7 @@ class Exec {
   // Takes the changed variables as no change. Gives all that are accepted from now on.
   Words accept_variables();
   // The line for questions and the audit.
-  std::string target(Args shown_variables) const;
+  std::string target(Args shown_variables, size_t max_arguments = SIZE_MAX) const;
 
  private:
   void take_as_built_in();

@@ -56,11 +56,7 @@ void choose_grant(const Exec& exec, const Findings& found, const Ruling& ruling,
 
 std::shared_ptr<const Agent> agent_after(const Exec& exec, const Findings& found, Role role) {
   const auto& earlier = exec.caller.agent;
-  if (role != Role::agent) {
-    if (exec.caller.role != Role::agent) return earlier;
-    return std::make_shared<Agent>(
-        Agent{earlier->profile, earlier->program, exec.context.start.new_entries(exec.command.environment)});
-  }
+  if (role != Role::agent) return earlier;
   Program program = exec.command.program;
   if (earlier && earlier->program.real_path == program.real_path) return earlier;
   if (exec.tool->is(ToolEntry::interpreter)) {
@@ -72,6 +68,15 @@ std::shared_ptr<const Agent> agent_after(const Exec& exec, const Findings& found
   }
   return std::make_shared<Agent>(
       Agent{found.agent != nullptr ? *found.agent : exec.profile(), std::move(program)});
+}
+
+std::shared_ptr<const Words> given_variables_after(const Exec& exec) {
+  const Standing& caller = exec.caller;
+  // A root command that opens a shell may be an agent that has no profile.
+  const bool is_from_agent =
+      caller.role == Role::agent || (caller.is_root && !caller.origin->is_carrier && exec.shell_text());
+  return is_from_agent ? std::make_shared<Words>(exec.context.start.new_entries(exec.command.environment))
+                       : caller.given_variables;
 }
 
 void start_origin(const Exec& exec, const Findings& found, const Ruling& ruling, Standing& standing) {
@@ -116,6 +121,7 @@ Standing standing_after(const Exec& exec, const Findings& found, const Ruling& r
                     .role = role_after(exec, found),
                     .plumbing = plumbing_after(exec),
                     .accepted_variables = caller.accepted_variables,
+                    .given_variables = given_variables_after(exec),
                     .is_root = continues_root(exec, found.inherited),
                     .is_login_shell = exec.carrier && exec.carrier->is_login_shell};
   add_missing(standing.network, found.allowance.network);

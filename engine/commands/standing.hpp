@@ -34,6 +34,8 @@ struct Standing {
   std::shared_ptr<const Plumbing> plumbing{};
   // Code-loading variables that an allowed command set for its children itself.
   std::shared_ptr<const Words> accepted_variables{};
+  // The variables that the agent, or an unknown one as the root command, gave to the command above it.
+  std::shared_ptr<const Words> given_variables{};
   bool is_root = false;             // it is the root command, or what that command went on to be
   bool is_origin_itself = false;    // it runs the origin's program, or a helper of that program
   bool awaits_interpreter = false;  // it is the `env` of a genuine script

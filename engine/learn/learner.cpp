@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/environment.hpp"
-#include "engine/commands/invocation.hpp"
-#include "engine/commands/launching.hpp"
+#include "engine/commands/prefix.hpp"
 #include "engine/learn/target_line.hpp"
 #include "engine/policy/policy_keys.hpp"
 #include "engine/policy/rule_text.hpp"
@@ -27,27 +26,6 @@ std::string as_pattern_word(std::string_view word) {
 
 bool is_readable(std::string_view word) {
   return word.size() <= max_readable_word && printable(word) == word;
-}
-
-// With a star for its arguments, it could do far more than it did.
-bool is_learned_exactly(std::string_view program) {
-  const auto name = base_name(program);
-  return Tool::named(name).is(ToolEntry::hosts) || is_listed("rm chmod chown dd mv", name);
-}
-
-// How many arguments no star may replace: a subcommand, a script, a host, a program that the caller chose.
-size_t telling_arguments(std::string_view program, Args arguments) {
-  const Tool& tool = Tool::named(base_name(program));
-  if (tool.is(ToolEntry::runs_anything) || is_learned_exactly(program)) {
-    return arguments.size();
-  }
-  size_t count = program_choice(tool, arguments).last_program_at.value_or(SIZE_MAX) + 1;
-  const auto invocation = Invocation::parse(tool, arguments);
-  if (tool.is(ToolEntry::subcommands | ToolEntry::interpreter) && !invocation.operands.empty()) {
-    const bool names_script = invocation.operands[0].text == "run" && invocation.operands.size() > 1;
-    count = std::max(count, invocation.operands[names_script ? 1 : 0].index + 1);
-  }
-  return std::min(count, arguments.size());
 }
 
 Words common_start(const std::set<Words>& lines) {
@@ -106,7 +84,7 @@ void Learner::add_command(std::string_view target, std::string_view rule) {
   if (is_within(program, workspace_) && workspace_ != "/") program = "." + program.substr(workspace_.size());
   words.push_back(as_pattern_word(program));
   const size_t telling = words.size() + telling_arguments(line.program, line.arguments);
-  const bool is_exact = is_learned_exactly(line.program);
+  const bool is_exact = needs_exact_rule(line.program);
   for (const std::string& argument : line.arguments) {
     if (is_exact) {
       words.push_back(printable(argument) == argument ? as_pattern_word(argument) : R"("*")");

@@ -38,6 +38,7 @@ def test_only_what_the_model_asks_for_raises_a_question(box, agent):
         run = box.start(command, policy, model_host(model))
         approver, questions = box.approver(), []
         for question in approver.events("approval-requested"):
+            assert question["variables"] == []
             questions.append(question["target"])
             approver.answer(question, approved=question["target"] in ("touch made", curl))
         result = box.finish(run)

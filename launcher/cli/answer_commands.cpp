@@ -57,6 +57,12 @@ Result<int> list_pending(const Arguments& arguments) {
           fmt::format(R"({},"control":{}}})", json.substr(0, json.size() - 1), json_string(run.control)));
       if (arguments.has("--json")) continue;
       fmt::print("{}\n", shell_quoted(question.id));
+      if (question.details.has_unseen_code)
+        fmt::print("  code        unseen: it comes through a pipe or the input\n");
+      for (const std::string& entry : question.details.variables)
+        fmt::print("  variable    {}\n", printable(entry));
+      if (question.offers(Scope::prefix))
+        fmt::print("  prefix      {}\n", printable(question.details.prefix));
       if (!question.cwd.empty()) fmt::print("  folder      {}\n", printable(question.cwd));
       if (!question.rule.empty()) fmt::print("  rule        {}\n", printable(question.rule));
       fmt::print("  started by  {}\n", printable(join(question.chain, " > ")));
@@ -109,7 +115,7 @@ Subcommand approve_command() {
                      "SCOPE",
                      "How long the approval lasts (default: once)",
                      Option::Count::optional,
-                     {"once", "run", "always"}};
+                     {"once", "run", "always", "prefix"}};
   return {"approve",
           "Answer a question with yes",
           {id_option(), scope, control_option()},

@@ -113,9 +113,10 @@ Result<int> list_policy(const Arguments& arguments) {
   list_missing_paths(listing);
   list_profile(*loaded.profile, listing);
   group_by_source(listing);
-  for (const auto& [id, folder] : TRY(SavedApprovals(places, loaded.workspace).list())) {
+  for (const auto& [id, folder, conditions] : TRY(SavedApprovals(places, loaded.workspace).list())) {
     listing.push_back({std::nullopt, "answered \"always\" in " + loaded.workspace, "approval", id,
-                       folder ? "in " + printable(*folder) : ""});
+                       (folder ? "in " + printable(*folder) : "") +
+                           (folder && !conditions.empty() ? ", " : "") + conditions});
   }
   TRY(write_all(STDOUT_FILENO, arguments.has("--json") ? listing_json(listing) : listing_table(listing)));
   return 0;

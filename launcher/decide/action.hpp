@@ -5,6 +5,13 @@
 
 namespace execgate {
 
+// What a person needs to know of a command, beyond its line.
+struct CommandDetails {
+  Words variables{};  // that its caller set, as a shell would read them, and with secrets masked
+  bool has_unseen_code = false;
+  std::string prefix{};  // a pattern that may be approved in its place; often empty
+};
+
 // Something that a process in the sandbox wants to do.
 struct Action {
   ActionKind kind;
@@ -15,11 +22,12 @@ struct Action {
   Words argv{};
   std::string exe{};
   std::string cwd{};
+  CommandDetails details{};
   bool traced = false;     // could not be verified after the exec
   bool unguarded = false;  // the shim cannot see what it does
 };
 
-enum class Scope { once, run, always };
+enum class Scope { once, run, always, prefix };
 
 // The final decision, once the audit log has it.
 struct Verdict {

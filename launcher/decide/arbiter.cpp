@@ -46,18 +46,20 @@ Question question_for(const Action& action, const Ruling& ruling) {
   const char* verb = std::array{"Run", "Connect to", "Write to"}.at(static_cast<size_t>(action.kind));
   // A path may hold any bytes, and its id must survive JSON and still be no other path's.
   const bool plain = action.kind != ActionKind::file_write || printable(action.target) == action.target;
-  return {
-      .id = fmt::format("execgate:{}:{}", name_of(action.kind),
-                        plain ? action.target : shell_quoted(action.target)),
-      .title = fmt::format("{} {}{}?", verb, shortened(action.target), action.unguarded ? ", unguarded" : ""),
-      .kind = action.kind,
-      .target = action.target,
-      .argv = action.argv,
-      .exe = action.exe,
-      .cwd = action.kind == ActionKind::command ? action.cwd : "",
-      .rule = ruling.rule,
-      .chain = action.lineage->chain,
-      .always_offered = ruling.layer != Layer::organisation};
+  return {.id = fmt::format("execgate:{}:{}", name_of(action.kind),
+                            plain ? action.target : shell_quoted(action.target)),
+          .title =
+              fmt::format("{} {}{}{}?", verb, shortened(action.target), action.unguarded ? ", unguarded" : "",
+                          action.details.has_unseen_code ? ", with unseen code" : ""),
+          .kind = action.kind,
+          .target = action.target,
+          .argv = action.argv,
+          .exe = action.exe,
+          .cwd = action.kind == ActionKind::command ? action.cwd : "",
+          .rule = ruling.rule,
+          .chain = action.lineage->chain,
+          .always_offered = ruling.layer != Layer::organisation && !action.details.has_unseen_code,
+          .details = action.details};
 }
 
 }  // namespace

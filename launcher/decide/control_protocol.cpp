@@ -7,7 +7,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::array<std::string_view, 3> scope_names{"once", "run", "always"};
+constexpr std::array<std::string_view, 4> scope_names{"once", "run", "always", "prefix"};
 constexpr std::string_view decision_start = R"({"type":"CUSTOM","name":"decision","value":)";
 
 std::string event_line(std::string_view name, std::string_view value) {
@@ -28,6 +28,9 @@ Question question_from(const Json& value) {
   Question question{
       text("approvalId"), text("title"), ActionKind::command, text("target"),    value.at("argv"),
       text("exe"),        text("cwd"),   text("rule"),        value.at("chain"), value.at("alwaysOffered")};
+  // A run of 0.1.0 sends none of these.
+  question.details = {value.value("variables", Words()), value.value("unseenCode", false),
+                      value.contains("prefix") ? text("prefix") : ""};
   for (const ActionKind kind : {ActionKind::network, ActionKind::file_write}) {
     if (text("kind") == name_of(kind)) question.kind = kind;
   }
@@ -42,17 +45,20 @@ std::string_view scope_name(Scope scope) {
 
 Result<Scope> parse_scope(std::string_view name) {
   const auto* found = std::ranges::find(scope_names, name);
-  if (found == scope_names.end()) return fail("the scope must be once, run or always");
+  if (found == scope_names.end()) return fail("the scope must be once, run, always or prefix");
   return static_cast<Scope>(found - scope_names.begin());
 }
 
 std::string question_json(const Question& question) {
   return fmt::format(
-      R"({{"approvalId":{},"title":{},"kind":"{}","target":{},"argv":{},"cwd":{},"rule":{},"chain":{},"exe":{},"alwaysOffered":{}}})",
+      R"({{"approvalId":{},"title":{},"kind":"{}","target":{},"argv":{},"cwd":{},"rule":{},"chain":{},"exe":{},"alwaysOffered":{},)"
+      R"("variables":{},"unseenCode":{},"prefix":{}}})",
       json_string(question.id), json_string(question.title), name_of(question.kind),
       json_string(question.target), json_strings(question.argv), json_string(question.cwd),
       question.rule.empty() ? "null" : json_string(question.rule), json_strings(question.chain),
-      json_string(question.exe), question.always_offered);
+      json_string(question.exe), question.always_offered, json_strings(question.details.variables),
+      question.details.has_unseen_code,
+      question.offers(Scope::prefix) ? json_string(question.details.prefix) : "null");
 }
 
 std::string encode_requested(const Question& question) {

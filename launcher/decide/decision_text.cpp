@@ -9,6 +9,7 @@ std::string cause_of(const AuditRecord& record) {
     cause = record.decision == Decision::allow ? "approved" : "rejected";
     if (record.scope == "run") cause += " for the run";
     if (record.scope == "always") cause += " always";
+    if (record.scope == "prefix") cause += " by its prefix";
   } else if (record.by == Basis::timeout) {
     cause = "no answer";
   }

@@ -12,13 +12,21 @@ constexpr auto unattended_wait = std::chrono::seconds(30);
 constexpr size_t max_hint_length = 2000;
 
 bool are_identical(const Question& one, const Question& other) {
-  return one.id == other.id && one.cwd == other.cwd && one.exe == other.exe;
+  return one.id == other.id && one.cwd == other.cwd && one.exe == other.exe &&
+         one.details.variables == other.details.variables && !one.details.has_unseen_code;
 }
 
-// What a command does depends on where it runs: `find . -delete`.
+// What a command does depends on where it runs, as `find . -delete` does, and on its variables.
 Approval approval_of(const Question& question) {
   if (question.kind != ActionKind::command) return {question.id};
-  return {question.id, question.cwd};
+  return {question.id, question.cwd, join(question.details.variables, " ")};
+}
+
+// Answering the default, or one rule, says nothing about another rule.
+Approval prefix_approval_of(const Question& question) {
+  Words conditions = question.details.variables;
+  if (!question.rule.empty()) conditions.push_back("for the rule " + shell_quoted(question.rule));
+  return {"execgate:prefix:" + question.details.prefix, std::nullopt, join(conditions, " ")};
 }
 
 void say_how_to_answer(const Question& question, std::chrono::duration<double> left,
@@ -82,6 +90,7 @@ std::vector<Question> Desk::open_questions() const {
 }
 
 std::optional<Scope> Desk::earlier_approval(const Question& question) {
+  if (!question.offers(Scope::run)) return std::nullopt;
   const Approval wanted = approval_of(question);
   if (approved_for_run_.contains(wanted)) return Scope::run;
   if (!question.always_offered) return std::nullopt;
@@ -90,7 +99,11 @@ std::optional<Scope> Desk::earlier_approval(const Question& question) {
   const auto saved = saved_.list();
   if (!saved) report(saved.error().message);
   const auto covers = [&](const Approval& approval) { return approval.covers(wanted); };
-  return saved && std::ranges::any_of(*saved, covers) ? std::optional(Scope::always) : std::nullopt;
+  if (!saved) return std::nullopt;
+  if (std::ranges::any_of(*saved, covers)) return Scope::always;
+  const bool has_prefix =
+      question.offers(Scope::prefix) && std::ranges::count(*saved, prefix_approval_of(question)) > 0;
+  return has_prefix ? std::optional(Scope::prefix) : std::nullopt;
 }
 
 Result<Subscription> Desk::ask(Question question, Reply reply) {
@@ -148,7 +161,8 @@ Result<> Desk::answer(const std::string& id, const Answer& answer) {
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): close() removes the list's own
   const PendingPtr pending = *found;
   Answer given = answer;
-  if (given.scope == Scope::always && !pending->question.always_offered) given.scope = Scope::once;
+  if (!pending->question.offers(given.scope)) given.scope = Scope::once;
+  if (given.approved && given.scope == Scope::prefix) TRY(saved_.add(prefix_approval_of(pending->question)));
   if (given.approved && given.scope == Scope::always) TRY(saved_.add(approval_of(pending->question)));
   if (given.approved && given.scope == Scope::run) approved_for_run_.insert(approval_of(pending->question));
   close(pending, Ending::answered, given);

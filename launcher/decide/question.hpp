@@ -16,6 +16,12 @@ struct Question {
   std::string rule;
   Words chain;
   bool always_offered = true;  // not under an organisation's ask
+  CommandDetails details{};
+
+  bool offers(Scope scope) const {
+    if (scope == Scope::once || details.has_unseen_code) return scope == Scope::once;
+    return scope == Scope::run || (always_offered && (scope == Scope::always || !details.prefix.empty()));
+  }
 };
 
 struct Answer {

@@ -8,14 +8,18 @@ namespace execgate {
 namespace {
 
 // An item is the id, after "FOLDER//" if it has one. No real path holds two slashes in a row.
+// Its conditions follow on a line of their own.
 std::string stored_item(const Approval& approval) {
-  return approval.folder ? *approval.folder + "//" + approval.id : approval.id;
+  return (approval.folder ? *approval.folder + "//" : "") + approval.id +
+         (approval.conditions.empty() ? "" : "\n" + approval.conditions);
 }
 
 Approval approval_in(const std::string& item) {
   const size_t slashes = item.starts_with("execgate:") ? std::string::npos : item.find("//execgate:");
-  if (slashes == std::string::npos) return {item};
-  return {item.substr(slashes + 2), item.substr(0, slashes)};
+  const size_t start = slashes == std::string::npos ? 0 : slashes + 2;
+  const size_t end = std::min(item.find('\n', start), item.size());
+  return {item.substr(start, end - start), start == 0 ? std::nullopt : std::optional(item.substr(0, slashes)),
+          item.substr(std::min(end + 1, item.size()))};
 }
 
 }  // namespace

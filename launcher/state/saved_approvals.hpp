@@ -9,10 +9,10 @@ struct Approval {
   std::string id;
   // Where a command may run. None for other actions, and for what 0.1.0 saved: those hold in any folder.
   std::optional<std::string> folder{};
+  std::string
+      conditions{};  // a printable line that must be the same: the command's variables, and a prefix's rule
 
-  bool covers(const Approval& wanted) const {
-    return id == wanted.id && (!folder || folder == wanted.folder);
-  }
+  bool covers(const Approval& wanted) const { return id == wanted.id && (!folder || *this == wanted); }
   auto operator<=>(const Approval&) const = default;
 };
 

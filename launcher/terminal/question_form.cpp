@@ -7,7 +7,7 @@
 namespace execgate {
 namespace {
 
-constexpr std::string_view choice_letters = " yran";  // in the order of Choice
+constexpr std::string_view choice_letters = " yrapn";  // in the order of Choice
 constexpr size_t max_reason_length = 1000;
 
 size_t less_by(size_t whole, size_t part) {
@@ -36,8 +36,7 @@ std::optional<Answer> QuestionForm::press(const Key& key) {
     move_choice(key.kind == Key::Kind::down);
   } else if (key.kind == Key::Kind::enter && choice_ != Choice::none) {
     if (choice_ == Choice::deny) return Answer{.approved = false, .reason = reason_};
-    const Scope lasting = choice_ == Choice::run ? Scope::run : Scope::always;
-    return Answer{.approved = true, .scope = choice_ == Choice::once ? Scope::once : lasting};
+    return Answer{.approved = true, .scope = scope_of(choice_)};
   } else if (key.kind != Key::Kind::reply && !(listening_ && type(key))) {
     start_over();
   }
@@ -45,8 +44,10 @@ std::optional<Answer> QuestionForm::press(const Key& key) {
 }
 
 std::vector<QuestionForm::Choice> QuestionForm::offered() const {
-  if (question_.always_offered) return {Choice::once, Choice::run, Choice::always, Choice::deny};
-  return {Choice::once, Choice::run, Choice::deny};
+  std::vector<Choice> choices{Choice::once, Choice::run, Choice::always, Choice::prefix};
+  std::erase_if(choices, [&](Choice choice) { return !question_.offers(scope_of(choice)); });
+  choices.push_back(Choice::deny);
+  return choices;
 }
 
 void QuestionForm::move_choice(bool down) {
@@ -93,6 +94,9 @@ Words QuestionForm::detail_lines(size_t columns) const {
       lines.push_back(styled(Style::dim, fmt::format("   {:12}", std::exchange(label, ""))) + line);
     }
   };
+  if (question_.details.has_unseen_code)
+    add("code", "UNSEEN: it comes through a pipe or the input, and can be anything");
+  for (const std::string& entry : question_.details.variables) add("variable", entry);
   add("program", question_.exe);
   add("folder", question_.cwd);
   add("started by", join(question_.chain, " > "));
@@ -108,6 +112,8 @@ std::string QuestionForm::choice_line(Choice choice, size_t columns) const {
                                                      : "Allow for this run";
   } else if (choice == Choice::always) {
     label = "Always allow in this " + place + ": save " + printable(question_.id);
+  } else if (choice == Choice::prefix) {
+    label = "Always allow in this workspace: " + printable(question_.details.prefix);
   } else if (choice == Choice::deny) {
     label = choice_ != Choice::deny
                 ? "Deny, with a reason for the model if you like"

@@ -23,7 +23,9 @@ class QuestionForm {
   Words render(ScreenSize size, std::string_view place);
 
  private:
-  enum class Choice { none, once, run, always, deny };
+  // The approvals are in the order of Scope.
+  enum class Choice { none, once, run, always, prefix, deny };
+  static Scope scope_of(Choice choice) { return static_cast<Scope>(static_cast<int>(choice) - 1); }
   std::vector<Choice> offered() const;
   void move_choice(bool down);
   bool type(const Key& key);

@@ -37,7 +37,7 @@ std::span<const ToolEntry> system_tools() {
        .flags =
            "-R|--recursive -c|--changes~ -f|--silent|--quiet~ -v|--verbose~ --no-preserve-root~ --reference= "
            "-h|--no-dereference --dereference --from= -H -L -P 0|+0|0:*|root:*|root.*>root"},
-      {.names = "cat head tail less touch rmdir dd tee", .traits = abbreviates | unordered},
+      {.names = "cat head tail less touch mkdir rmdir dd tee", .traits = abbreviates | unordered},
       {.names = "unlink rimraf", .traits = unordered | removes},
       {.names = "shred truncate",
        .traits = abbreviates | unordered | removes,

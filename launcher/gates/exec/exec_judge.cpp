@@ -1,5 +1,6 @@
 #include "launcher/gates/exec/exec_judge.hpp"
 
+#include "engine/secrets/secret_spotting.hpp"
 #include "launcher/gates/exec/named_files.hpp"
 
 namespace execgate {
@@ -15,6 +16,19 @@ Words chain_after(Words chain, std::string_view name) {
   }
   chain.emplace_back(name);
   return chain;
+}
+
+// In one order, so that they can be compared.
+Words masked_variables(Words entries) {
+  for (std::string& entry : entries) {
+    const auto name = Environment::name_of(entry);
+    const auto value = Environment::value_of(entry);
+    std::string shown = without_url_logins(value).value_or(std::string(value));
+    if (is_named_secret(name, value) || holds_secret(shown)) shown = "***";
+    entry = shell_quoted(name) + "=" + (shown == "***" ? shown : shell_quoted(shown));
+  }
+  std::ranges::sort(entries);
+  return entries;
 }
 
 }  // namespace
@@ -62,8 +76,15 @@ Result<JudgedExec> ExecJudge::judge(const Target& target, const LineagePtr& call
   if (files.failure()) return fail("{}", files.failure()->message);
 
   auto second_open = second_open_of(files, image);
-  return JudgedExec{.action = {ActionKind::command, std::move(ruled.target), process, caller,
-                               std::move(command.argv), program->program.real_path, std::move(command.cwd)},
+  return JudgedExec{.action = {ActionKind::command,
+                               std::move(ruled.target),
+                               process,
+                               caller,
+                               std::move(command.argv),
+                               program->program.real_path,
+                               std::move(command.cwd),
+                               {masked_variables(std::move(ruled.variables)), ruled.has_unseen_code,
+                                std::move(ruled.prefix)}},
                     .ruling = std::move(ruled.ruling),
                     .lineage = {std::move(ruled.standing),
                                 ruled.is_shim ? caller->chain

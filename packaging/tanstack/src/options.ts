@@ -21,7 +21,7 @@ export interface ApprovalRequestedEvent {
 export interface ApprovalAnswer {
   approved: boolean
   /** Of an approval. `run` lasts for one `exec` or `spawn`. */
-  scope?: 'once' | 'run' | 'always'
+  scope?: 'once' | 'run' | 'always' | 'prefix'
   /** Of a rejection; the model sees it. */
   reason?: string
 }

@@ -210,6 +210,38 @@ TEST_F(GrantTest, UnseenCode) {
   }
 }
 
+TEST_F(GrantTest, PrefixesThatMayBeApproved) {
+  const std::pair<const char*, const char*> cases[] = {{"git commit -m a", "git commit *"},
+                                                       {"git checkout main", "git checkout *"},
+                                                       {"git stash drop 1", "git stash drop *"},
+                                                       {"npm run test -- a", "npm run test *"},
+                                                       {"npm install a", "npm install *"},
+                                                       {"gh pr view 1", "gh pr view *"},
+                                                       {"docker compose up a", "docker compose up *"},
+                                                       {"python3 -m pytest a", "python3 -m pytest *"},
+                                                       {"npx tsc -p a", "npx tsc *"},
+                                                       {"make all", "make *"},
+                                                       {"./tool -v", "/ws/tool *"},
+                                                       {"tool db drop", "tool db drop *"},
+                                                       {"git -C a commit", ""},
+                                                       {"git rebase -x a", ""},
+                                                       {"git --version", ""},
+                                                       {"rm a", ""},
+                                                       {"find . -delete", ""},
+                                                       {"curl a", ""},
+                                                       {"python3 -c a", ""},
+                                                       {"python3 -", ""},
+                                                       {"sed s/a/b/", ""},
+                                                       {"LD_PRELOAD=a ls", ""}};
+  for (const auto& [line, prefix] : cases) EXPECT_EQ(bench.judge(line).prefix, prefix) << line;
+}
+
+TEST_F(GrantTest, NoPrefixHidesASecondRule) {
+  bench.policy.ask = rules_of({"git push *", "git push --force *"});
+  EXPECT_EQ(bench.judge("git push a").prefix, "git push *");
+  EXPECT_EQ(bench.judge("git push -f a").prefix, "");
+}
+
 TEST_F(GrantTest, AQuestionHasTheVariablesThatTheCallerSet) {
   const Standing tool = bench.judge("CLAUDECODE=1 bash -c a", bench.judge("claude").standing).standing;
   EXPECT_THAT(bench.judge("CLAUDECODE=1 SHLVL=2 PYTHONPATH=a DB=b npm run c", tool).variables,

@@ -33,6 +33,19 @@ TEST(QuestionForm, AlwaysCannotBeChosenWhereItIsNotOffered) {
   EXPECT_FALSE(answer_to_reads({"\x1b[B\x1b[B\x1b[B", "\r"}, false)->approved);
 }
 
+TEST(QuestionForm, ShowsDetailsAndOffersOnlyWhatTheyAllow) {
+  const auto shown = [](CommandDetails details) {
+    Question question;
+    question.details = std::move(details);
+    return join(QuestionForm(question).render({.rows = 30, .columns = 100}, ""), "\n");
+  };
+  const std::string unseen = shown({.variables = {"A=b"}, .has_unseen_code = true, .prefix = "x *"});
+  for (const char* part : {"UNSEEN", "A=b", "Allow once"}) EXPECT_NE(unseen.find(part), unseen.npos) << part;
+  for (const char* part : {"this run", "Always"}) EXPECT_EQ(unseen.find(part), unseen.npos) << part;
+  EXPECT_NE(shown({.prefix = "git commit *"}).find("p  Always allow in this workspace: git commit *"),
+            unseen.npos);
+}
+
 TEST(QuestionForm, RepliesAndPastesChooseNothingWhereverAReadEnds) {
   for (const std::string input :
        {"\x1b[?1;2$y", "\x1b]lay\x1b\\", "\x1bP1$ry\x1b\\", "\x1b[200~y\r\x1b[201~"}) {
