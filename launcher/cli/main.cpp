@@ -36,7 +36,8 @@ void declare(CLI::App& app, const Subcommand& command, std::span<const std::stri
   for (const Option& option : command.options) {
     if (is_needed(option, words)) declare_option(app, option);
   }
-  if (command.takes_command) app.footer("The command follows \"--\", and is passed on byte for byte.");
+  if (command.takes_command)
+    app.footer("The command follows the options, or \"--\", and is passed on byte for byte.");
   const auto chosen = words.empty() ? command.children.end()
                                     : std::ranges::find(command.children, words[0], &Subcommand::name);
   if (chosen != command.children.end()) {
@@ -72,15 +73,40 @@ const Subcommand& chosen_by(const Subcommand& command, std::span<const std::stri
   return child == command.children.end() ? command : chosen_by(*child, words.subspan(1));
 }
 
+// Takes the command off the end of `words`. It starts after "--", or at the first word that is no option or
+// value.
+Result<Words> take_command(const Subcommand& chosen, Words& words) {
+  const auto option_named = [&](std::string_view name) {
+    return std::ranges::find(chosen.options, name, &Option::name);
+  };
+  auto start = std::ranges::find(words, chosen.name) + 1;
+  for (; start != words.end() && *start != "--" && start->starts_with('-'); ++start) {
+    const auto option = option_named(*start);
+    if (option != chosen.options.end() && !option->value.empty() && start + 1 != words.end() &&
+        start[1] != "--")
+      ++start;
+  }
+  const bool has_dashes = start != words.end() && *start == "--";
+  Words command(start + (has_dashes ? 1 : 0), words.end());
+  words.erase(start, words.end());
+  // Passed on in silence, a late --policy would leave the run without that policy.
+  for (const std::string& word : has_dashes ? Words() : command) {
+    const std::string name = word.substr(0, word.find('='));
+    if (name.starts_with("--") && option_named(name) != chosen.options.end())
+      return fail(
+          "{0} comes after the command: put it before the command if it is execgate's, or else put -- before "
+          "the command",
+          name);
+  }
+  return command;
+}
+
 Result<int> run_command_line(Words words) {
   const Subcommand root = execgate_command(words.empty() ? "" : words[0]);
   const Subcommand& chosen = chosen_by(root, words);
   // Split here, since CLI11 rewrites arguments such as [a,b].
   Arguments arguments;
-  if (const auto dashes = std::ranges::find(words, "--"); chosen.takes_command && dashes != words.end()) {
-    arguments.command.assign(dashes + 1, words.end());
-    words.erase(dashes, words.end());
-  }
+  if (chosen.takes_command) arguments.command = TRY(take_command(chosen, words));
   // It would do so to a path such as [id] too. No argument holds a NUL, so dispatch() can take this one off.
   for (std::string& word : words) {
     if (word.starts_with('[') && word.ends_with(']')) word += '\0';
@@ -94,10 +120,7 @@ Result<int> run_command_line(Words words) {
   } catch (const CLI::Success& finished) {
     return app.exit(finished);
   } catch (const CLI::ParseError& error) {
-    const bool lacks_dashes =
-        chosen.takes_command && arguments.command.empty() && error.get_name() == "ExtrasError";
-    return fail("{}{}; see --help", printable(error.what()),
-                lacks_dashes ? " (put -- before a command)" : "");
+    return fail("{}; see --help", printable(error.what()));
   }
   return dispatch(app, root, std::move(arguments));
 }
