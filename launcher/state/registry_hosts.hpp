@@ -4,7 +4,7 @@
 
 namespace execgate {
 
-// Host rules for the registries in the user's and the system's package managers' settings.
+// Host rules for the registries that the installed package managers use, by their settings or by default.
 // The workspace's settings are not read: an agent may have written them.
 Words configured_registry_hosts(const Places& places, const Environment& environment);
 
