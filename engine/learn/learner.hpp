@@ -20,8 +20,8 @@ class Learner {
   std::string policy_text() const;
 
  private:
-  Words command_rules() const;
-  Words host_rules() const;
+  std::vector<CommandRule> command_rules() const;
+  std::vector<Entry> host_rules() const;
 
   Policy base_;
   std::string workspace_;

@@ -48,10 +48,11 @@ Subcommand policy_command() {
                          {{"FILE", "", "The policy file", Option::Count::required}},
                          trust_policy_file};
   return {.name = "policy",
-          .summary = "Show, edit, check and export policies",
+          .summary = "Show, edit, check, import and export policies",
           .children = {policy_ls_command(), policy_add_command(Decision::allow),
                        policy_add_command(Decision::deny), policy_rm_command(), policy_init_command(),
-                       policy_lint_command(), trust, policy_test_command(), policy_export_command()}};
+                       policy_lint_command(), trust, policy_test_command(), policy_import_command(),
+                       policy_export_command()}};
 }
 
 }  // namespace execgate

@@ -11,6 +11,7 @@ Subcommand policy_ls_command();
 Subcommand policy_add_command(Decision decision);
 Subcommand policy_rm_command();
 Subcommand policy_init_command();
+Subcommand policy_import_command();
 Subcommand policy_lint_command();
 
 }  // namespace execgate
