@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "engine/base/text.hpp"
@@ -34,6 +35,21 @@ class Environment {
 
  private:
   Words entries_;
+};
+
+// What the steps of a set-up want set or unset. None can read another's, so their order does not matter.
+class EnvironmentChanges {
+ public:
+  void set(std::string_view name, std::string_view value) { values_[std::string(name)] = value; }
+  void unset(std::string_view name) { values_[std::string(name)] = std::nullopt; }
+
+  Environment applied_to(Environment environment) const {
+    for (const auto& [name, value] : values_) value ? environment.set(name, *value) : environment.unset(name);
+    return environment;
+  }
+
+ private:
+  std::map<std::string, std::optional<std::string>> values_;
 };
 
 }  // namespace execgate

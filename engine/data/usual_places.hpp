@@ -55,8 +55,37 @@ constexpr auto toolchains = std::to_array<Movable>({
 // What belongs to an installation, beside its bin folder. Its settings do not.
 constexpr auto beside_programs = std::to_array<std::string_view>(
     {"lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "conda-meta"});
-// Marks of an installation that is needed whole: Go's and Java's.
-constexpr auto whole_installation_marks = std::to_array<std::string_view>({"pkg/tool", "lib/modules"});
+// A program whose installation is needed whole, and a path that only the real one has. Both start at its top.
+struct WholeInstallation {
+  std::string_view program;
+  std::string_view proof;
+};
+constexpr auto whole_installations = std::to_array<WholeInstallation>({
+    {"bin/go", "pkg/tool"},
+    {"bin/java", "lib/modules"},
+    {"bin/mvn", "bin/m2.conf"},
+    {"bin/flutter", "packages/flutter"},
+    {"bin/gcloud", "lib/googlecloudsdk"},
+    {"dotnet", "host/fxr"},
+    {"zig", "lib/std"},
+});
+// A bin folder beside one of these was filled by an installer, and holds nothing of the user's.
+constexpr auto environment_marks =
+    std::to_array<std::string_view>({"pyvenv.cfg", "conda-meta", "include/node"});
+// What a script may load from the folder that it lies in.
+constexpr auto library_suffixes = std::to_array<std::string_view>(
+    {".sh", ".bash", ".zsh", ".py", ".js", ".cjs", ".mjs", ".rb", ".pl", ".pm", ".jar", ".so", ".dll"});
+
+// Root could read all that is in these, so what is not world-readable there is closed.
+constexpr auto holding_secrets = std::to_array<std::string_view>({"/etc", "/opt"});
+// Installed code, which can be a million files, is not searched for such secrets.
+constexpr auto code_folders =
+    std::to_array<std::string_view>({"node_modules", "site-packages", "dist-packages", "include", "lib",
+                                     "lib64", "share", "pkgs", "alternatives"});
+
+// ssh stops at one of these unless root or the user owns it, and the private view cannot show that root does.
+constexpr auto checked_for_their_owner = std::to_array<std::string_view>(
+    {"/etc/ssh/ssh_config.d", "/etc/crypto-policies/back-ends/openssh.config"});
 
 // Each is pointed at a folder of the sandbox's own.
 constexpr auto caches = std::to_array<Movable>({

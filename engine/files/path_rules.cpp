@@ -1,12 +1,39 @@
 #include "engine/files/path_rules.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 namespace execgate {
 namespace {
 
-bool covers(const PathGrant& grant, std::string_view path) {
-  return is_within(path, grant.path) && (grant.except.empty() || !is_within(path, grant.except));
+// Only `*` is a wildcard, since brackets are common in the names of routes.
+bool matches_name(const std::string& pattern, std::string_view name) {
+  std::string escaped;
+  for (const char c : pattern)
+    escaped += c == '[' || c == '?' || c == '\\' ? std::string{'\\', c} : std::string{c};
+  return ::fnmatch(escaped.c_str(), std::string(name).c_str(), 0) == 0;
+}
+
+// A match for a folder is one for all in it.
+bool matches_start(std::span<const std::string> pattern, std::string_view path) {
+  // Bit N: the first N components of the pattern match the names so far.
+  std::vector<bool> reached(pattern.size() + 1);
+  reached[0] = true;
+  for (const std::string_view name : split(path, '/')) {
+    std::vector<bool> next(reached.size());
+    for (size_t at = 0; at < pattern.size(); ++at) {
+      if (!reached[at]) continue;
+      if (pattern[at] == "**") {
+        next[at] = reached[at + 1] = true;
+      } else if (matches_name(pattern[at], name)) {
+        next[at + 1] = true;
+      }
+    }
+    if (reached.back() || next.back()) return true;
+    reached = std::move(next);
+  }
+  return false;
 }
 
 const std::string* workspace_around(const PathRules& rules, std::string_view path) {
@@ -21,8 +48,8 @@ bool overrides_file_write(const PathRules& rules, const PathGrant& grant, const 
          (rules.file_write.layer != Layer::organisation || grant.layer == Layer::organisation);
 }
 
-Ruling refusal_by(const Shield& shield) {
-  return {Decision::deny, Basis::rule, shield.rule, shield.layer, shield.reason};
+Ruling refusal_by(const ProtectedPath& protection) {
+  return {Decision::deny, Basis::rule, protection.rule, protection.layer, protection.reason};
 }
 
 Ruling outside_ruling() {
@@ -39,32 +66,56 @@ Ruling workspace_ruling(const Setting& setting) {
 
 }  // namespace
 
-const Shield* PathRules::hiding(std::string_view path) const {
-  const auto found = std::ranges::find_if(
-      shields, [&](const Shield& shield) { return shield.hidden && is_within(path, shield.path); });
-  return found == shields.end() ? nullptr : &*found;
+bool PathGrant::covers(std::string_view other) const {
+  return is_within(other, path) &&
+         std::ranges::none_of(except, [&](const auto& out) { return is_within(other, out); });
+}
+
+bool ProtectedPath::covers(std::string_view other) const {
+  return is_within(other, path) && (pattern.empty() || matches_start(pattern, other.substr(path.size())));
+}
+
+bool PathRules::is_private(std::string_view path) const {
+  size_t innermost = 0;
+  for (const std::string& folder : private_folders) {
+    if (is_within(path, folder)) innermost = std::max(innermost, folder.size());
+  }
+  const auto overlays = [&](const std::string& granted) {
+    return granted.size() >= innermost && is_within(path, granted);
+  };
+  return innermost > 0 && std::ranges::none_of(workspace, overlays) &&
+         std::ranges::none_of(grants, overlays, &PathGrant::path);
+}
+
+const ProtectedPath* PathRules::hiding(std::string_view path) const {
+  const auto found = std::ranges::find_if(protected_paths, [&](const ProtectedPath& protection) {
+    return protection.hidden && protection.covers(path);
+  });
+  return found == protected_paths.end() || is_private(path) ? nullptr : &*found;
 }
 
 bool PathRules::may_read(std::string_view path) const {
   return hiding(path) == nullptr &&
-         (workspace_around(*this, path) != nullptr ||
-          std::ranges::any_of(grants, [&](const PathGrant& grant) { return covers(grant, path); }));
+         (workspace_around(*this, path) != nullptr || is_private(path) ||
+          std::ranges::any_of(grants, [&](const PathGrant& grant) { return grant.covers(path); }));
 }
 
 bool PathRules::in_write_area(std::string_view path) const {
-  return workspace_around(*this, path) != nullptr || std::ranges::any_of(grants, [&](const PathGrant& grant) {
-           return grant.access == Access::write && covers(grant, path);
+  return workspace_around(*this, path) != nullptr || is_private(path) ||
+         std::ranges::any_of(grants, [&](const PathGrant& grant) {
+           return grant.access == Access::write && grant.covers(path);
          });
 }
 
 Ruling PathRules::judge_write(std::string_view path) const {
-  for (const Shield& shield : shields) {
-    if (is_within(path, shield.path)) return refusal_by(shield);
+  if (is_private(path)) return {Decision::allow, Basis::fallback};
+  for (const ProtectedPath& protection : protected_paths) {
+    if (protection.covers(path)) return refusal_by(protection);
   }
   const std::string* root = workspace_around(*this, path);
   if (root != nullptr && file_write.decision == Decision::allow) return workspace_ruling(file_write);
   for (const PathGrant& grant : grants) {
-    if (grant.access == Access::write && covers(grant, path) &&
+    if (grant.access == Access::write && grant.covers(path) &&
         (root == nullptr || overrides_file_write(*this, grant, *root))) {
       return {Decision::allow, grant.layer ? Basis::rule : Basis::fallback, grant.rule, grant.layer};
     }
@@ -76,10 +127,10 @@ Ruling PathRules::judge_replacement(std::string_view path) const {
   Ruling ruling = judge_write(path);
   if (ruling.decision == Decision::deny) return ruling;
   if (!in_write_area(folder_of(path))) return outside_ruling();
-  for (const Shield& shield : shields) {
-    if (!is_within(shield.path, path)) continue;
-    ruling = refusal_by(shield);
-    ruling.reason = "it holds " + printable(shield.path) + ", which is protected";
+  for (const ProtectedPath& protection : protected_paths) {
+    if (!is_within(protection.path, path) || is_private(protection.path)) continue;
+    ruling = refusal_by(protection);
+    ruling.reason = "it holds " + printable(protection.path) + ", which is protected";
     return ruling;
   }
   if (file_write.decision != Decision::allow &&
@@ -91,25 +142,32 @@ Ruling PathRules::judge_replacement(std::string_view path) const {
   return ruling;
 }
 
-std::optional<Shield> PathRules::find_hole() const {
+std::optional<ProtectedPath> PathRules::find_hole() const {
+  // Mounts make the private view's holes, but for hidden files, which the user's editor may replace.
+  const bool has_mounts = !private_folders.empty();
   for (const PathGrant& grant : grants) {
-    if (!grant.except.empty()) return Shield{grant.except};
+    if (!has_mounts && grant.access == Access::write && !grant.except.empty())
+      return ProtectedPath{grant.except[0]};
   }
-  for (const Shield& shield : shields) {
-    const auto around = [&](const PathGrant& grant) { return is_within(shield.path, grant.path); };
-    if (shield.hidden &&
-        (workspace_around(*this, shield.path) != nullptr || std::ranges::any_of(grants, around))) {
-      return shield;
+  for (const ProtectedPath& protection : protected_paths) {
+    const auto overlaps = [&](const std::string& granted) {
+      return is_within(protection.path, granted) ||
+             (!protection.pattern.empty() && is_within(granted, protection.path));
+    };
+    if (protection.hidden && (protection.layer || !has_mounts) &&
+        (std::ranges::any_of(workspace, overlaps) ||
+         std::ranges::any_of(grants, overlaps, &PathGrant::path))) {
+      return protection;
     }
   }
-  for (const Shield& shield : shields) {
-    if (in_write_area(shield.path)) return shield;
+  for (const ProtectedPath& protection : protected_paths) {
+    if (!has_mounts && in_write_area(protection.path)) return protection;
   }
   if (file_write.decision == Decision::allow) return std::nullopt;
   for (const PathGrant& grant : grants) {
     for (const std::string& root : workspace) {
       if (grant.access == Access::write && grant.path != root && is_within(root, grant.path))
-        return Shield{root, false};
+        return ProtectedPath{root, false};
     }
   }
   return std::nullopt;

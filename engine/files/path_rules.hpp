@@ -16,16 +16,21 @@ struct PathGrant {
   Access access = Access::read;
   std::string rule{};
   std::optional<Layer> layer{};
-  std::string except{};  // a folder below it that it does not cover
+  Words except{};  // paths below it that it leaves out
+
+  bool covers(std::string_view other) const;
 };
 
 // A file or folder that cannot be changed, whatever is granted around or inside it.
-struct Shield {
+struct ProtectedPath {
   std::string path;
   bool hidden = true;  // cannot be read either
   std::string reason{};
   std::string rule{};
-  std::optional<Layer> layer{};
+  std::optional<Layer> layer{};  // none for execgate's own protections
+  Words pattern{};  // if any: only what these components match below `path`; `**` is any number of them
+
+  bool covers(std::string_view other) const;
 };
 
 // The calls that the supervisor must do in the sandbox's stead, because Landlock can neither leave a hole in
@@ -37,18 +42,23 @@ struct PathRules {
   Words workspace;  // with a linked worktree's git folders
   Setting file_write{Decision::allow};
   std::vector<PathGrant> grants;
-  std::vector<Shield> shields;
+  std::vector<ProtectedPath> protected_paths;
+  // In the private view: folders such as /tmp, which are the sandbox's own but for what is granted inside
+  // them.
+  Words private_folders{};
 
-  const Shield* hiding(std::string_view path) const;
+  bool is_private(std::string_view path) const;
+  const ProtectedPath* hiding(std::string_view path) const;
   bool may_read(std::string_view path) const;
-  // Whether the workspace or a write grant covers the path, before shields and `fileWrite` have their say.
+  // Whether the workspace or a write grant covers the path, before protections and `fileWrite` have their
+  // say.
   bool in_write_area(std::string_view path) const;
   // For a file's content and attributes, and for making a folder.
   Ruling judge_write(std::string_view path) const;
-  // For removing a name or putting a file there, which must not move a shielded path or the edge of a grant.
+  // For removing a name or putting a file there, which must not move a protected path or the edge of a grant.
   Ruling judge_replacement(std::string_view path) const;
   // A path that must be kept out of a grant around it; a hidden one where there is any.
-  std::optional<Shield> find_hole() const;
+  std::optional<ProtectedPath> find_hole() const;
   Brokering brokering() const;
 };
 

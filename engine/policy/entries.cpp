@@ -108,8 +108,8 @@ Result<> check_entry(std::string_view text, const EntryList& list, Layer layer) 
     return fail("remove the space or invisible character at its start or end");
   } else if (text.starts_with('~') && text != "~" && !text.starts_with("~/")) {
     return fail("only ~ and ~/ stand for a home folder");
-  } else if (text.find('*') != std::string_view::npos) {
-    return fail("a path takes no wildcards; a folder stands for all that is in it");
+  } else if (text.find('*') != std::string_view::npos && list.decision != Decision::deny) {
+    return fail("only filesystem.hide takes wildcards; a folder stands for all that is in it");
   }
   std::string_view users_variable;
   TRY(substituted(text, [&](std::string_view name) {

@@ -6,11 +6,10 @@
 #include <array>
 
 #include "launcher/base/io.hpp"
+#include "launcher/base/path_walker.hpp"
 
 namespace execgate {
 namespace {
-
-constexpr size_t most_links = 40;
 
 bool is_clean(std::string_view path) {
   return !path.ends_with('/') && !path.ends_with("/.") && !path.ends_with("/..") &&
@@ -18,36 +17,51 @@ bool is_clean(std::string_view path) {
                               [&](const char* part) { return path.find(part) != std::string_view::npos; });
 }
 
-void walk(Location& location, std::string_view path) {
-  if (path.starts_with('/')) location.real = "/";
-  for (const std::string_view name : split(path, '/')) {
-    if (name == ".") continue;
-    if (name == "..") {
-      location.real = std::string(folder_of(location.real));
-      continue;
-    }
-    std::string next = path_in(location.real, name);
-    const auto target = read_link(next);
-    if (target && location.links.size() < most_links) {
-      location.links.push_back(std::move(next));
-      walk(location, *target);
-    } else {
-      location.exists = location.exists && !target && target.error().code == EINVAL;
-      location.real = std::move(next);
-    }
+class Locator : public PathWalker {
+ public:
+  explicit Locator(int root) : root_(root) {}
+
+  Location locate(std::string_view path) && {
+    const auto last = walk(path, LastLink::follow);
+    location_.exists &= last && enter(last->name);
+    return std::move(location_);
   }
-}
+
+ private:
+  Result<> go_to_root() override {
+    location_.real = "/";
+    return {};
+  }
+
+  Result<std::optional<std::string>> link_named(const std::string& name) override {
+    if (name == "." || name == "..") return std::nullopt;
+    std::string path = path_in(location_.real, name);
+    auto target = read_link(root_ == AT_FDCWD ? path : path.substr(1), root_);
+    location_.exists &= target || target.error().code == EINVAL;
+    if (!target) return std::nullopt;
+    location_.links.push_back(std::move(path));
+    return std::move(*target);
+  }
+
+  Result<> enter(const std::string& name) override {
+    if (name == "..") location_.left_folders.push_back(location_.real);
+    if (name != ".")
+      location_.real = name == ".." ? std::string(folder_of(location_.real)) : path_in(location_.real, name);
+    return {};
+  }
+
+  int root_;
+  Location location_{"/", true};
+};
 
 }  // namespace
 
-Location locate(const std::string& path) {
+Location locate(const std::string& path, int root) {
   if (is_clean(path)) {
-    Fd file = open_without_links(path);
-    if (file || errno == ENOENT) return {path, static_cast<bool>(file), {}, std::move(file)};
+    const Fd file = open_without_links(path, root);
+    if (file || errno == ENOENT) return {path, static_cast<bool>(file)};
   }
-  Location location{"/", true};
-  walk(location, path);
-  return location;
+  return Locator(root).locate(path);
 }
 
 std::string path_in(std::string_view folder, std::string_view name) {
@@ -66,8 +80,8 @@ std::optional<std::string> read_plain_file(const std::string& path) {
   return text;
 }
 
-Fd open_without_links(const std::string& path) {
-  return open_resolving(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
+Fd open_without_links(const std::string& path, int root) {
+  return open_resolving(root, root == AT_FDCWD ? path : "." + path, O_PATH, RESOLVE_NO_SYMLINKS);
 }
 
 }  // namespace execgate

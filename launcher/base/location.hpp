@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "engine/base/text.hpp"
-#include "launcher/base/fd.hpp"
+#include "launcher/base/io.hpp"
 
 namespace execgate {
 
@@ -13,15 +12,11 @@ struct Location {
   std::string real;  // where the path is missing: where it would be made
   bool exists = false;
   Words links{};
-  Fd file{};  // O_PATH; only where the path had no link
+  Words left_folders{};  // those that a ".." led out of
 };
 
-// By real path: files that were opened to be located, and need not be opened again for their Landlock rules.
-using OpenedFiles = std::map<std::string, Fd>;
-
-// `path` is absolute.
-Location locate(const std::string& path);
-
+// `path` is absolute. `root` is the folder that counts as "/", where that is not the caller's own.
+Location locate(const std::string& path, int root = AT_FDCWD);
 // `name` itself where that is absolute.
 std::string path_in(std::string_view folder, std::string_view name);
 
@@ -29,6 +24,6 @@ std::string path_in(std::string_view folder, std::string_view name);
 std::optional<std::string> read_plain_file(const std::string& path);
 
 // With O_PATH. Fails with ELOOP at any symbolic link.
-Fd open_without_links(const std::string& path);
+Fd open_without_links(const std::string& path, int root = AT_FDCWD);
 
 }  // namespace execgate

@@ -2,9 +2,9 @@
 #include "engine/commands/shell_script.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/gates/exec/exec_refusals.hpp"
-#include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/socket/network_gate.hpp"
 #include "launcher/setup/agent_setup.hpp"
+#include "launcher/setup/description.hpp"
 
 namespace execgate {
 namespace {
@@ -102,11 +102,9 @@ class CommandCheck {
   ExecJudge judge_;
 };
 
-Result<Checked> check_exec(const FileRequest& request) {
-  Words no_root_command;
-  Environment environment = own_environment();
-  CommandContext context = TRY(set_up_agent(request.loaded, request.places, no_root_command, environment));
-  environment = context.environment;
+Result<Checked> check_exec(const SetupRequest& request) {
+  CommandContext context = TRY(command_context(request));
+  const Environment environment = context.environment;
   return CommandCheck(request.loaded.policy, std::move(context), TRY(writable_paths(request)))
       .check(request.options.command, environment);
 }
@@ -119,7 +117,7 @@ Result<Checked> check_action(const Arguments& arguments) {
   const RunOptions options = TRY(parse_run_options(arguments));
   const LoadedPolicy loaded = TRY(load_policy(options, {}, places));
   for (const std::string& warning : loaded.warnings) report(warning);
-  const FileRequest request{options, loaded, places};
+  const SetupRequest request{options, loaded, places};
   if (const std::string host = arguments.one("--host"); arguments.has("--host")) {
     return Checked{ActionKind::network, host, TRY(check_host(loaded.policy, host))};
   }

@@ -3,9 +3,10 @@
 
 #include "launcher/base/io.hpp"
 #include "launcher/cli/subcommand.hpp"
-#include "launcher/gates/file/file_gate.hpp"
 #include "launcher/kernel/capabilities.hpp"
+#include "launcher/kernel/lineage.hpp"
 #include "launcher/sandbox/host_trials.hpp"
+#include "launcher/state/places.hpp"
 
 namespace execgate {
 namespace {

@@ -8,9 +8,9 @@
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/decide/audit_reader.hpp"
 #include "launcher/gates/exec/executable_format.hpp"
-#include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/socket/network_gate.hpp"
 #include "launcher/setup/agent_setup.hpp"
+#include "launcher/setup/description.hpp"
 
 namespace execgate {
 namespace {
@@ -53,7 +53,7 @@ Decision recorded_decision(const AuditRecord& record) {
 
 class PolicyTrial {
  public:
-  PolicyTrial(const FileRequest& request, const CommandContext& context, HostJudge hosts)
+  PolicyTrial(const SetupRequest& request, const CommandContext& context, HostJudge hosts)
       : request_(request),
         replay_(request.loaded.policy, context, remembering_programs()),
         hosts_(std::move(hosts)) {}
@@ -129,7 +129,7 @@ class PolicyTrial {
            std::ranges::any_of(before == Decision::deny ? policy.deny : policy.ask, is_that_rule);
   }
 
-  const FileRequest& request_;
+  const SetupRequest& request_;
   Replay replay_;
   HostJudge hosts_;
   std::vector<ChangedDecision> changes_;
@@ -143,17 +143,14 @@ struct RecordedRun {
   RunOptions options;
   Places places;
   LoadedPolicy loaded{};
-  FileRequest request{options, loaded, places};
+  SetupRequest request{options, loaded, places};
   std::optional<PolicyTrial> trial{};
 
   Result<> begin(const AuditRecord& root) {
     if (options.workspace.empty() && ::access(root.cwd.c_str(), F_OK) == 0) options.workspace = root.cwd;
     loaded = TRY(load_policy(options, root.argv, places));
     for (const std::string& warning : loaded.warnings) report(warning);
-    Words no_command;
-    Environment environment = own_environment();
-    trial.emplace(request, TRY(set_up_agent(loaded, places, no_command, environment)),
-                  TRY(HostJudge::create(loaded.policy)));
+    trial.emplace(request, TRY(command_context(request)), TRY(HostJudge::create(loaded.policy)));
     return {};
   }
 };

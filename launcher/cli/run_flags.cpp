@@ -1,6 +1,7 @@
 #include "launcher/cli/run_flags.hpp"
 
 #include <charconv>
+#include <cstdlib>
 
 #include "engine/data/profile.hpp"
 
@@ -16,6 +17,16 @@ Result<std::chrono::steady_clock::duration> parse_ask_timeout(const std::string&
   }
   return std::chrono::duration_cast<std::chrono::steady_clock::duration>(
       std::chrono::duration<double>(seconds));
+}
+
+Result<RunOptions::View> parse_view(const Arguments& arguments) {
+  const char* variable = std::getenv("EXECGATE_VIEW");
+  const std::string name =
+      arguments.has("--view") || variable == nullptr ? arguments.one("--view") : variable;
+  if (name == "private") return RunOptions::View::private_view;
+  if (name == "shared") return RunOptions::View::shared;
+  if (name == "auto" || name.empty()) return RunOptions::View::automatic;
+  return fail("$EXECGATE_VIEW takes auto, private or shared, not {}", shell_quoted(name));
 }
 
 }  // namespace
@@ -38,6 +49,11 @@ std::vector<Option> run_options() {
   options.insert(
       options.end(),
       {
+          {"--view",
+           "VIEW",
+           "private: a machine of the sandbox's own; shared: this one (default: $EXECGATE_VIEW, or auto)",
+           Option::Count::optional,
+           {"auto", "private", "shared"}},
           {"--agent-state", "DIR", "The agent's state folder (default: one of the sandbox's own)"},
           {"--skills",
            "MODE",
@@ -67,6 +83,7 @@ Result<RunOptions> parse_run_options(const Arguments& arguments) {
                      .deny_network = arguments.all("--deny-network"),
                      .agent = arguments.one("--agent"),
                      .workspace = arguments.one("--workspace"),
+                     .view = TRY(parse_view(arguments)),
                      .agent_state = arguments.one("--agent-state"),
                      .confine_files = !arguments.has("--no-filesystem"),
                      .passed_variables = arguments.all("--env"),

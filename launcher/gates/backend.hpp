@@ -17,11 +17,11 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual Lineages& lineages() = 0;
-  // Whether the root command starts under the seccomp filter.
-  virtual bool traps_calls() const = 0;
+  // Before the sandbox is described.
+  virtual void adapt(Environment& /*environment*/) const {}
   virtual Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services,
-                                                             const FileGate& files, Credentials& credentials,
-                                                             Environment& environment) = 0;
+                                                             const SandboxDescription& sandbox,
+                                                             Credentials& credentials) = 0;
   virtual std::unique_ptr<ExecGates> guard_execs(const GateServices& services, ExecJudge& judge) = 0;
   // Runs in execgate's child, before the filter is loaded: no allocation. False with errno set.
   virtual bool mark_child() const noexcept = 0;

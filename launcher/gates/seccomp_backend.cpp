@@ -10,12 +10,11 @@ class SeccompBackend : public Backend {
       : tracer_(tracer), policy_(policy), lineages_(std::move(lineages)) {}
 
   Lineages& lineages() override { return *lineages_; }
-  bool traps_calls() const override { return true; }
 
-  Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services, const FileGate& files,
-                                                     Credentials& credentials,
-                                                     Environment& environment) override {
-    return NetworkGate::create(services, policy_, files, credentials, environment);
+  Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services,
+                                                     const SandboxDescription& sandbox,
+                                                     Credentials& credentials) override {
+    return NetworkGate::create(services, policy_, sandbox, credentials);
   }
 
   std::unique_ptr<ExecGates> guard_execs(const GateServices& services, ExecJudge& judge) override {

@@ -8,6 +8,7 @@ namespace execgate {
 
 // Newer than the oldest supported system headers.
 constexpr unsigned long seccomp_wait_killable_recv = 1UL << 5U;
+constexpr unsigned long seccomp_restart_before_recv = 1UL << 6U;  // Linux 7.4: no EINTR from a held call
 constexpr unsigned long seccomp_ioctl_notif_set_flags = 0x40082104;
 constexpr unsigned long seccomp_sync_wake_up = 1;
 constexpr int at_execve_check = 0x10000;

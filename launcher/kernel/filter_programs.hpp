@@ -2,15 +2,16 @@
 
 #include <linux/filter.h>
 
+#include <array>
 #include <cstdint>
 #include <span>
 
-#include "launcher/kernel/filter_features.hpp"
+#include "launcher/kernel/filter/filter_rules.hpp"
 
-// The build generates the definitions from the rules in launcher/kernel/filter.
 namespace execgate {
 
-std::span<const sock_filter> filter_program(FilterFeatures features);
+// The build generates the definition from the rules in launcher/kernel/filter.
+std::span<const sock_filter> filter_program(FilterVariant variant);
 
 struct SystemCallName {
   uint32_t arch;  // an AUDIT_ARCH_ value
@@ -18,7 +19,7 @@ struct SystemCallName {
   const char* name;
 };
 
-// Every call that a rule names, and the open calls, on every ABI; sorted by arch and number.
+// Every call that a rule names, on every ABI; sorted by arch and number.
 std::span<const SystemCallName> system_call_names();
 
 }  // namespace execgate

@@ -25,8 +25,14 @@ bool in_same_run(uint64_t one, uint64_t other) {
   return (one | counter_mask) == (other | counter_mask);
 }
 
-// Zero where the thread is gone.
-uint64_t tag_of(pid_t thread) {
+bool set_tag(pid_t thread, uint64_t tag) {
+  const rlimit limit{tag, tag};
+  return ::prlimit(thread, RLIMIT_LOCKS, &limit, nullptr) == 0;
+}
+
+}  // namespace
+
+uint64_t Lineages::tag_of(pid_t thread) {
   rlimit limit{};
   if (thread <= 0) return 0;
   if (::prlimit(thread, RLIMIT_LOCKS, nullptr, &limit) == 0) return limit.rlim_max;
@@ -39,13 +45,6 @@ uint64_t tag_of(pid_t thread) {
   if (words.size() > 4) std::from_chars(words[4].begin(), words[4].end(), tag);
   return tag;
 }
-
-bool set_tag(pid_t thread, uint64_t tag) {
-  const rlimit limit{tag, tag};
-  return ::prlimit(thread, RLIMIT_LOCKS, &limit, nullptr) == 0;
-}
-
-}  // namespace
 
 Result<> Lineages::check_limit() {
   if (const uint64_t limit = tag_of(::getpid()); limit == RLIM_INFINITY || is_tag(limit)) return {};

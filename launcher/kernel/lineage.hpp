@@ -42,6 +42,8 @@ class Lineages {
   // Whether it is, or is inside, any execgate run.
   static bool is_in_any_run(pid_t thread);
   static bool share_a_sandbox(pid_t one, pid_t other);
+  // Zero where the thread is gone.
+  static uint64_t tag_of(pid_t thread);
   // Whether this process could be a supervisor.
   static Result<> check_limit();
 

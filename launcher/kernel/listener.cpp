@@ -4,19 +4,12 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <exception>
 
 #include "launcher/kernel/tracer.hpp"
 
 namespace execgate {
-
-void Listener::on(std::initializer_list<std::string_view> names, const Handler& handler) {
-  for (const std::string_view name : names) routes_[name].push_back({nullptr, handler});
-}
-
-void Listener::on_when(std::string_view name, std::function<bool(const Call&)> applies, Handler handler) {
-  routes_[name].insert(routes_[name].begin(), {std::move(applies), std::move(handler)});
-}
 
 void Listener::handle(const CallPtr& call, const Handler& handler) {
   Result<> result;
@@ -34,11 +27,16 @@ void Listener::handle(const CallPtr& call, const Handler& handler) {
   }
 }
 
-void Listener::start(Fd notifications) {
+Result<> Listener::start(Fd notifications, FilterVariant variant) {
+  filter_ = rules_for(variant);
+  for (const auto& rule : filter_.rules) {
+    if (rule.gate && !handlers_.contains(*rule.gate)) return fail("no gate serves {}", rule.name);
+  }
   notifications_ = std::move(notifications);
   // Only a matter of speed, and unknown before Linux 6.6.
   ::ioctl(notifications_.get(), seccomp_ioctl_notif_set_flags, seccomp_sync_wake_up);
   watch_ = loop_.watch_directly(notifications_.get(), [this](uint32_t events) { receive(events); });
+  return {};
 }
 
 void Listener::stop() {
@@ -63,10 +61,14 @@ void Listener::receive(uint32_t events) {
   const auto is_waiting = [this, id = received.id] {
     return ::ioctl(notifications_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
   };
-  Target target(thread, {divergence_.identity, divergence_.root, tracer_.held_memory(thread)}, is_waiting);
+  TargetContext context = context_;
+  context.memory = tracer_.held_memory(thread);
+  Target target(thread, std::move(context), is_waiting);
   const auto call = std::make_shared<Call>(*this, std::move(target), notification);
-  for (const Route& route : routes_[call->name()]) {
-    if (!route.applies || route.applies(*call)) return handle(call, route.handler);
+  const auto holds = [&](const ArgumentTest& test) { return test.holds(call->arg(test.index)); };
+  for (const std::string_view name = call->name(); const auto& rule : filter_.rules) {
+    if (rule.gate && name == rule.name && std::ranges::all_of(rule.tests, holds))
+      return handle(call, handlers_.at(*rule.gate));
   }
 }
 

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <initializer_list>
-#include <unordered_map>
+#include <map>
 
 #include "launcher/kernel/call.hpp"
+#include "launcher/kernel/filter/filter_rules.hpp"
 
 namespace execgate {
 
 class Tracer;
 
-// Receives trapped calls and routes each to its gate, by the system call's name.
+// Receives trapped calls and routes each to its gate, by the filter's own rules.
 class Listener {
  public:
   // An error that is returned fails the call: with its code where it has one, silently; with a refusal line
@@ -18,16 +18,15 @@ class Listener {
 
   Listener(EventLoop& loop, Tracer& tracer) : loop_(loop), tracer_(tracer) {}
 
-  void on(std::initializer_list<std::string_view> names, const Handler& handler);
-  // For a call that several gates share, such as ioctl: the first handler whose test holds gets it.
-  void on_when(std::string_view name, std::function<bool(const Call&)> applies, Handler handler);
+  void on(Gate gate, Handler handler) { handlers_[gate] = std::move(handler); }
   // Runs a handler, now or as a later step of a parked call, and deals with its error as above.
   static void handle(const CallPtr& call, const Handler& handler);
 
-  void start(Fd notifications);
+  // An error where the filter holds calls for a gate that has no handler.
+  Result<> start(Fd notifications, FilterVariant variant);
   // From now on every trapped call fails with ENOSYS.
   void stop();
-  Divergence& divergence() { return divergence_; }
+  TargetContext& context() { return context_; }
   // Picks the threads whose refusal lines go to execgate's own stderr.
   std::function<bool(const Target&)> diverts_refusal = [](const Target&) { return false; };
 
@@ -39,12 +38,9 @@ class Listener {
   Tracer& tracer_;
   Fd notifications_;
   Subscription watch_;
-  Divergence divergence_;
-  struct Route {
-    std::function<bool(const Call&)> applies;
-    Handler handler;
-  };
-  std::unordered_map<std::string_view, std::vector<Route>> routes_;
+  TargetContext context_;
+  std::map<Gate, Handler> handlers_;
+  FilterRules filter_;
   size_t parked_calls_ = 0;
 };
 

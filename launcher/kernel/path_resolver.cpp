@@ -12,7 +12,6 @@
 namespace execgate {
 namespace {
 
-constexpr int most_links = 40;
 constexpr ino_t proc_root_inode = 1;
 
 bool is_on_proc(int fd) {
@@ -20,84 +19,105 @@ bool is_on_proc(int fd) {
   return ::fstatfs(fd, &system) != 0 || system.f_type == PROC_SUPER_MAGIC;
 }
 
-// Resolves a component at a time, for what the kernel would resolve differently for the supervisor.
-class PathWalk {
+// For what the kernel would resolve differently for the supervisor.
+class TargetsWalk : public PathWalker {
  public:
-  explicit PathWalk(const Target& target) : target_(target) {}
+  TargetsWalk(const Target& target, Fd start) : target_(target), folder_(std::move(start)) {}
 
-  Result<FolderEntry> to_entry(Fd folder, std::string_view path, LastLink last_link) {
-    if (path.starts_with('/')) folder = TRY(root());
-    const auto names = split(path, '/');
-    for (size_t i = 0; i + 1 < names.size(); ++i) {
-      folder = TRY(open(TRY(follow({std::move(folder), std::string(names[i])})), LastLink::follow));
-    }
-    FolderEntry entry{std::move(folder), names.empty() ? "." : std::string(names.back())};
-    if (last_link == LastLink::follow) entry = TRY(follow(std::move(entry)));
-    entry.trailing_slash |= path.ends_with('/');
-    return entry;
+  Result<FolderEntry> to_entry(std::string_view path, LastLink last_link) {
+    auto [name, trailing_slash] = TRY(walk(path, last_link));
+    if (TRY(leaves_root(name))) name = ".";
+    return FolderEntry{std::move(folder_), std::move(name), trailing_slash};
   }
 
-  // Of an entry that follow() has seen, the only link left to follow is one of /proc's.
-  Result<Fd> open(const FolderEntry& entry, LastLink last_link) {
-    const int flags = O_PATH | (entry.trailing_slash ? O_DIRECTORY : 0);
-    if (last_link == LastLink::follow && is_on_proc(entry.folder.get())) {
-      const auto access = TRY(target_.gain_access());
-      return open_file(entry.name, flags, 0, entry.folder.get());
-    }
-    const auto identity = TRY(target_.act_as());
-    return open_file(entry.name, flags | O_NOFOLLOW, 0, entry.folder.get());
+  Result<Fd> to_file(std::string_view path, LastLink last_link) {
+    const auto [name, trailing_slash] = TRY(walk(path, last_link));
+    return open(name, last_link, trailing_slash ? O_DIRECTORY : 0);
   }
 
  private:
-  Result<Fd> root() {
-    return target_.divergence().root ? target_.open_entry("root", O_PATH) : open_file("/", O_PATH);
+  Result<Fd> root() const {
+    return target_.context().changed_root ? target_.open_entry("root", O_PATH)
+                                          : target_.view().open("/", O_PATH);
   }
 
-  Result<FolderEntry> follow(FolderEntry entry) {
-    const FileId folder = FileId::of(TRY(status_of(entry.folder.get())));
-    if (entry.name == ".." && folder == FileId::of(TRY(status_of(TRY(root()).get())))) entry.name = ".";
+  Result<bool> leaves_root(const std::string& name) const {
+    return name == ".." &&
+           FileId::of(TRY(status_of(folder_.get()))) == FileId::of(TRY(status_of(TRY(root()).get())));
+  }
+
+  // Of a name that link_named() has seen, the only link left to follow is one of /proc's.
+  Result<Fd> open(const std::string& name, LastLink last_link, int flags = 0) const {
+    const bool follows = last_link == LastLink::follow && is_on_proc(folder_.get());
+    const std::string step = TRY(leaves_root(name)) ? "." : name;
+    const auto identity = TRY(follows ? target_.gain_access() : target_.act_as());
+    return open_file(step, flags | O_PATH | (follows ? 0 : O_NOFOLLOW), 0, folder_.get());
+  }
+
+  Result<> go_to_root() override {
+    folder_ = TRY(root());
+    return {};
+  }
+
+  Result<> enter(const std::string& name) override {
+    folder_ = TRY(open(name, LastLink::follow));
+    return {};
+  }
+
+  Result<std::optional<std::string>> link_named(const std::string& name) override {
     auto link = [&]() -> Result<std::string> {
       const auto identity = TRY(target_.act_as());
-      return read_link(entry.name, entry.folder.get());
+      return read_link(name, folder_.get());
     }();
-    if (is_on_proc(entry.folder.get())) {
-      if (folder.inode != proc_root_inode) {
-        if (link || link.error().code == EACCES) TRY(check_process_link(entry));
-        return entry;
+    if (is_on_proc(folder_.get())) {
+      if (TRY(status_of(folder_.get())).st_ino != proc_root_inode) {
+        if (link || link.error().code == EACCES) TRY(check_process_link());
+        return std::nullopt;
       }
-      if (entry.name == "self") link = std::to_string(target_.process());
-      if (entry.name == "thread-self") link = fmt::format("{}/task/{}", target_.process(), target_.thread());
+      if (name == "self" || name == "thread-self") {
+        const ProcessStatus& status = *TRY(target_.status());
+        return name == "self" ? std::to_string(status.inner_process)
+                              : fmt::format("{}/task/{}", status.inner_process, status.inner_thread);
+      }
     }
-    if (!link) return entry;
-    if (++links_ > most_links) return system_failure(entry.name, ELOOP);
-    return to_entry(std::move(entry.folder), *link, LastLink::follow);
+    return link ? std::optional(std::move(*link)) : std::nullopt;
   }
 
   // The supervisor can follow the links of processes that the sandbox cannot, its own first of all.
-  Result<> check_process_link(const FolderEntry& entry) const {
-    const std::string folder = TRY(path_of(entry.folder.get()));
+  Result<> check_process_link() const {
+    const std::string folder = TRY(path_of(folder_.get()));
     constexpr std::string_view prefix = "/proc/";
     pid_t owner = 0;
     if (folder.starts_with(prefix)) std::from_chars(&folder[prefix.size()], &folder[folder.size()], owner);
+    owner = target_.outer_id(owner);
     if (owner != 0 && Lineages::share_a_sandbox(owner, target_.thread())) return {};
     return system_failure(folder, EACCES);
   }
 
   const Target& target_;
-  int links_ = 0;
+  Fd folder_;
 };
 
 // One call to the kernel where that is sure to give the target's result, and otherwise nothing.
 std::optional<Result<Fd>> resolve_at_once(const Target& target, int folder, const std::string& path,
                                           int flags) {
-  if (target.divergence().root) return std::nullopt;
+  if (target.context().changed_root) return std::nullopt;
   const auto identity = target.act_as();
   if (!identity) return std::nullopt;
+  const bool from_private_root = target.view().is_private() && path.starts_with('/');
+  const auto open = [&](uint64_t resolve) {
+    return from_private_root
+               ? open_resolving(target.view().root(), path, flags | O_PATH, resolve | RESOLVE_IN_ROOT)
+               : open_resolving(folder, path, flags | O_PATH, resolve);
+  };
   // /proc/self is a link, so a path without links means the same to everyone.
-  if (Fd file = open_resolving(folder, path, flags | O_PATH, RESOLVE_NO_SYMLINKS)) return file;
-  if (errno == ENOSYS) return std::nullopt;  // in gVisor, or inside another run
+  if (Fd file = open(RESOLVE_NO_SYMLINKS)) return file;
+  // In gVisor or inside another run; or where a rename met a "..".
+  if (errno == ENOSYS || errno == EAGAIN) return std::nullopt;
   if (errno != ELOOP) return system_failure("path");
-  Fd file = open_resolving(folder, path, flags | O_PATH, RESOLVE_NO_MAGICLINKS);
+  // An absolute link on the way would start at the supervisor's root.
+  const bool stays_below = target.view().is_private() && !from_private_root;
+  Fd file = open(RESOLVE_NO_MAGICLINKS | (stays_below ? RESOLVE_BENEATH : 0));
   if (file && !is_on_proc(file.get())) return file;
   return std::nullopt;
 }
@@ -114,8 +134,7 @@ Result<Fd> resolve_path(const Target& target, int folder, std::string_view path,
   if (path.ends_with('/')) last_link = LastLink::follow;
   const int flags = last_link == LastLink::keep ? O_NOFOLLOW : 0;
   if (auto file = resolve_at_once(target, start.get(), std::string(path), flags)) return std::move(*file);
-  PathWalk walk(target);
-  return walk.open(TRY(walk.to_entry(std::move(start), path, last_link)), last_link);
+  return TargetsWalk(target, std::move(start)).to_file(path, last_link);
 }
 
 Result<FolderEntry> resolve_entry(const Target& target, int folder, std::string_view path,
@@ -131,7 +150,7 @@ Result<FolderEntry> resolve_entry(const Target& target, int folder, std::string_
         return entry;
     }
   }
-  return PathWalk(target).to_entry(std::move(start), path, last_link);
+  return TargetsWalk(target, std::move(start)).to_entry(path, last_link);
 }
 
 }  // namespace execgate

@@ -1,10 +1,9 @@
 #pragma once
 
+#include "launcher/base/path_walker.hpp"
 #include "launcher/kernel/target.hpp"
 
 namespace execgate {
-
-enum class LastLink { follow, keep };
 
 // Opens with O_PATH the file that `path` means to the target: relative to its descriptor `folder` or to
 // AT_FDCWD, with its root, its rights and its /proc/self. Links into the supervisor's /proc entries are

@@ -40,6 +40,12 @@ Result<ProcessStatus> read_process_status(pid_t thread) {
 
   ProcessStatus status;
   status.process = static_cast<pid_t>(one("Tgid"));
+  const auto innermost = [&](std::string_view name, pid_t outer) {
+    const auto numbers = status_field(*text, name, 10);
+    return numbers.empty() ? outer : static_cast<pid_t>(numbers.back());
+  };
+  status.inner_process = innermost("NStgid", status.process);
+  status.inner_thread = innermost("NSpid", thread);
   status.parent = static_cast<pid_t>(one("PPid"));
   status.tracer = static_cast<pid_t>(one("TracerPid"));
   status.threads = static_cast<int>(one("Threads"));

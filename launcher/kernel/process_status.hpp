@@ -26,6 +26,8 @@ constexpr uint64_t signal_bit(int signal) {
 
 struct ProcessStatus {
   pid_t process = 0;
+  pid_t inner_process = 0;  // these two are as the thread itself knows them
+  pid_t inner_thread = 0;
   pid_t parent = 0;
   pid_t tracer = 0;
   int threads = 0;

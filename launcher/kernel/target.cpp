@@ -49,13 +49,24 @@ pid_t Target::process() const {
   return known ? (*known)->process : thread_;
 }
 
+const View& Target::view() const {
+  return context_.view != nullptr ? *context_.view : View::own();
+}
+
+pid_t Target::outer_id(pid_t named) const {
+  if (!view().is_private()) return named;
+  const auto own = status();
+  if (own && named == (*own)->inner_thread) return thread_;
+  return own && named == (*own)->inner_process ? (*own)->process : view().outer_id(named);
+}
+
 Result<const ProcessStatus*> Target::status() const {
   if (!status_) status_ = TRY(read_process_status(thread_));
   return &*status_;
 }
 
 Result<> Target::read(uint64_t address, void* into, size_t size) const {
-  if (const auto& memory = divergence_.memory)
+  if (const auto& memory = context_.memory)
     return transferred(thread_, ::pread(memory->get(), into, size, static_cast<off_t>(address)), size);
   const auto access = TRY(gain_access());
   const iovec local{into, size};
@@ -79,7 +90,7 @@ size_t Target::read_pages(std::span<const uint64_t> addresses, char* into) const
 
 Result<> Target::pin_memory() const {
   if (pinned_memory_) return {};
-  std::shared_ptr<const Fd> memory = divergence_.memory;
+  std::shared_ptr<const Fd> memory = context_.memory;
   if (!memory) {
     auto opened = open_entry("mem", O_WRONLY);
     // After a change of user the file can be root's.
@@ -87,7 +98,7 @@ Result<> Target::pin_memory() const {
     if (!opened) return entry_failure(thread_, "memory", opened.error().code);
     memory = std::make_shared<Fd>(std::move(*opened));
   }
-  Fd maps = divergence_.memory ? Fd() : TRY(open_entry("maps", O_RDONLY));
+  Fd maps = context_.memory ? Fd() : TRY(open_entry("maps", O_RDONLY));
   if (!is_waiting()) return system_failure("the caller", ESRCH);
   pinned_memory_ = std::make_shared<PinnedMemory>(std::move(memory), std::move(maps));
   return {};
@@ -152,12 +163,12 @@ Result<bool> Target::has_free_descriptors(size_t count) const {
 }
 
 Result<ActingAs> Target::act_as() const {
-  if (!divergence_.identity) return ActingAs();
+  if (!context_.identity) return ActingAs();
   return ActingAs::assume(TRY(status())->identity, ActingAs::Capabilities::theirs);
 }
 
 Result<ActingAs> Target::gain_access() const {
-  if (!divergence_.identity) return ActingAs();
+  if (!context_.identity) return ActingAs();
   return ActingAs::assume(TRY(status())->identity, ActingAs::Capabilities::ours);
 }
 

@@ -9,16 +9,18 @@
 #include "engine/base/text.hpp"
 #include "launcher/kernel/acting_as.hpp"
 #include "launcher/kernel/pinned_memory.hpp"
+#include "launcher/kernel/view.hpp"
 
 namespace execgate {
 
-// Until a process in the sandbox changes its ids or its root folder, all share the supervisor's, and no
-// call pays for looking them up.
-struct Divergence {
+// How a thread may differ from the supervisor. Until a process in the sandbox changes its ids or its root
+// folder, no call pays for looking them up.
+struct TargetContext {
   bool identity = false;
-  bool root = false;
+  bool changed_root = false;
   // The /proc/PID/mem of a thread whose real and effective ids differ, opened while they still agreed.
   std::shared_ptr<const Fd> memory{};
+  const View* view = nullptr;  // none for the supervisor's own
 };
 
 // A thread in the sandbox. An error's code is the errno that the kernel would give the thread (EFAULT,
@@ -27,15 +29,18 @@ struct Divergence {
 class Target {
  public:
   // `is_waiting` tells whether the thread is still in the call that it was found in.
-  explicit Target(pid_t thread, Divergence divergence = {}, std::function<bool()> is_waiting = nullptr)
-      : thread_(thread), divergence_(std::move(divergence)), is_waiting_(std::move(is_waiting)) {}
+  explicit Target(pid_t thread, TargetContext context = {}, std::function<bool()> is_waiting = nullptr)
+      : thread_(thread), context_(std::move(context)), is_waiting_(std::move(is_waiting)) {}
 
   static constexpr size_t page_size = 4096;  // the smallest
 
   pid_t thread() const { return thread_; }
   pid_t process() const;
   bool is_waiting() const { return is_waiting_ && is_waiting_(); }
-  const Divergence& divergence() const { return divergence_; }
+  const TargetContext& context() const { return context_; }
+  const View& view() const;
+  // The supervisor's id for a thread that this one names. Zero where there is none.
+  pid_t outer_id(pid_t named) const;
   // Read once for each Target.
   Result<const ProcessStatus*> status() const;
 
@@ -70,7 +75,7 @@ class Target {
 
  private:
   pid_t thread_;
-  Divergence divergence_;
+  TargetContext context_;
   std::function<bool()> is_waiting_;
   mutable std::shared_ptr<PinnedMemory> pinned_memory_;
   mutable std::optional<ProcessStatus> status_;

@@ -1,10 +1,11 @@
 #include "launcher/run/run.hpp"
 
+#include "launcher/base/temporary_folder.hpp"
 #include "launcher/decide/control_server.hpp"
 #include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/preload/preload_backend.hpp"
-#include "launcher/run/init.hpp"
-#include "launcher/setup/agent_setup.hpp"
+#include "launcher/run/supervise.hpp"
+#include "launcher/sandbox/view_choice.hpp"
 
 namespace execgate {
 namespace {
@@ -25,38 +26,45 @@ bool lets_sudo_run(const Policy& policy) {
 class Run {
  public:
   Run(const RunOptions& options, InheritedState inherited, Privileges privileges, Places places,
-      LoadedPolicy loaded)
+      LoadedPolicy loaded, ChosenView chosen)
       : options_(options),
         inherited_(inherited),
         privileges_(privileges),
         places_(std::move(places)),
-        loaded_(std::move(loaded)) {}
+        loaded_(std::move(loaded)),
+        request_{options_, loaded_, places_, own_environment(), chosen.machine()},
+        namespaces_(std::move(chosen.namespaces)) {}
 
   Result<int> execute() {
     TRY(open_desk());
+    TRY(set_up());
     TRY(open_gates());
     const auto prompt = options_.prompt ? Terminal::Prompt::on : Terminal::Prompt::off;
-    const auto terminal = TRY(Terminal::create(*loop_, *desk_, prompt));
-    const auto filter = backend_->traps_calls() ? std::optional(files_->filter_features()) : std::nullopt;
-    Spawned root = TRY(spawn({command_, environment_, inherited_, filter, privileges_,
-                              [&] { return confine_child(*terminal); }, backend_->exec_function()}));
+    const auto terminal = TRY(Terminal::create(*loop_, view(), *desk_, prompt));
+    const auto filter = request_.holds_calls() ? std::optional(files_->filter()) : std::nullopt;
+    Spawned root =
+        TRY(spawn({sandbox_->command, sandbox_->environment(), inherited_, filter, privileges_,
+                   [&] { return confine_child(*terminal); }, backend_->exec_function(), namespaces_.get()}));
     listener_->diverts_refusal = [&](const Target& target) {
       return terminal->stderr_is_full_screen(target);
     };
-    if (filter) listener_->start(std::move(root.notifications));
+    if (filter) TRY(listener_->start(std::move(root.notifications), *filter));
     TRY(terminal->child_started(root.process));
-    auto status = supervise(*loop_, *tracer_, *terminal, root.process);
+    auto status = supervise(*loop_, *tracer_, *terminal, root.process, namespaces_.get());
     desk_->withdraw_all();
     listener_->stop();
     return status;
   }
 
  private:
+  const View& view() const { return namespaces_ ? namespaces_->view() : View::own(); }
+
   Result<> open_desk() {
     loop_ = TRY(EventLoop::create());
     tracer_.emplace(*loop_);
     listener_.emplace(*loop_, *tracer_);
-    listener_->divergence().identity = privileges_.setuid_works();
+    listener_->context().identity = privileges_.setuid_works();
+    listener_->context().view = &view();
     desk_.emplace(*loop_, SavedApprovals(places_, loaded_.workspace), desk_options(options_));
     audit_ = TRY(AuditLog::open(options_.audit, places_));
     control_ = TRY(ControlServer::create(*loop_, *desk_, options_.control, places_));
@@ -65,23 +73,28 @@ class Run {
     return {};
   }
 
-  Result<> open_gates() {
+  Result<> set_up() {
     backend_ =
         TRY(options_.backend == RunOptions::Backend::preload ? preload_backend(*loop_, loaded_, places_)
                                                              : seccomp_backend(*tracer_, loaded_.policy));
-    const GateServices services{*loop_, *listener_, backend_->lineages(), *arbiter_};
-    Words protected_files{control_->files()[0]};
-    if (!audit_->path().empty()) protected_files.push_back(audit_->path());
-    files_ = TRY(FileGate::create(
-        services, {options_, loaded_, places_, protected_files, backend_->traps_calls()}, environment_));
-    const auto agent_may_write = [this](const std::string& path) { return files_->agent_may_write(path); };
-    trust_ = TRY(PolicyTrust::begin_run(loaded_, places_, agent_may_write));
+    backend_->adapt(request_.environment);
+    request_.protected_files = {control_->files()[0], audit_->path()};
+    run_folder_.emplace(TRY(TemporaryFolder::create(request_.environment, loaded_.workspace)));
     credentials_ =
-        TRY(Credentials::create(options_, loaded_, places_, files_->temporary_folder(), environment_));
-    network_ = TRY(backend_->guard_network(services, *files_, *credentials_, environment_));
-    judge_.emplace(loaded_.policy, TRY(set_up_agent(loaded_, places_, command_, environment_)),
-                   agent_may_write);
-    judge_->hide([this](const std::string& path) { return files_->hides(path); });
+        TRY(Credentials::create(options_, loaded_, places_, run_folder_->path(), request_.environment));
+    sandbox_.emplace(TRY(describe_sandbox(request_, run_folder_->path())));
+    trust_ = TRY(PolicyTrust::begin_run(
+        loaded_, places_, [this](const std::string& path) { return sandbox_->may_write_on_host(path); }));
+    return namespaces_ ? namespaces_->mount(sandbox_->mounts) : Result<>();
+  }
+
+  Result<> open_gates() {
+    const GateServices services{*loop_, *listener_, backend_->lineages(), *arbiter_};
+    files_ = TRY(FileGate::create(services, request_, *sandbox_, view()));
+    network_ = TRY(backend_->guard_network(services, *sandbox_, *credentials_));
+    judge_.emplace(loaded_.policy, sandbox_->commands,
+                   [this](const std::string& path) { return sandbox_->may_write(path); });
+    judge_->hide([this](const std::string& path) { return sandbox_->hides(path); });
     execs_ = backend_->guard_execs(services, *judge_);
     return {};
   }
@@ -98,8 +111,8 @@ class Run {
   Privileges privileges_;
   Places places_;
   LoadedPolicy loaded_;
-  Words command_ = options_.command;
-  Environment environment_ = own_environment();
+  SetupRequest request_;
+  std::unique_ptr<Namespaces> namespaces_;  // null in the shared view
 
   std::unique_ptr<EventLoop> loop_;
   std::optional<Tracer> tracer_;
@@ -110,9 +123,11 @@ class Run {
   std::optional<Arbiter> arbiter_;
 
   std::unique_ptr<Backend> backend_;
-  std::unique_ptr<FileGate> files_;
-  std::unique_ptr<PolicyTrust> trust_;
+  std::optional<TemporaryFolder> run_folder_;
   std::unique_ptr<Credentials> credentials_;
+  std::optional<SandboxDescription> sandbox_;
+  std::unique_ptr<PolicyTrust> trust_;
+  std::unique_ptr<FileGate> files_;
   std::unique_ptr<NetworkGate> network_;
   std::optional<ExecJudge> judge_;
   std::unique_ptr<Backend::ExecGates> execs_;
@@ -126,10 +141,13 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   Places places = TRY(Places::find());
   LoadedPolicy loaded = TRY(load_policy(options, options.command, places));
   if (adjust) TRY(adjust(loaded.policy));
-  TRY(privileges.settle(lets_sudo_run(loaded.policy)));
+  const InheritedState inherited = TRY(InheritedState::take_over());
+  const bool sudo_wanted = lets_sudo_run(loaded.policy);
+  ChosenView view = TRY(choose_view(options, loaded.policy, sudo_wanted && privileges.could_gain_root()));
+  TRY(privileges.settle(sudo_wanted && !view.namespaces));
+  if (view.is_a_fallback) report("this run shares your machine: " + view.why_shared);
   for (const std::string& warning : loaded.warnings) report(warning);
-  return Run(options, TRY(InheritedState::take_over()), privileges, std::move(places), std::move(loaded))
-      .execute();
+  return Run(options, inherited, privileges, std::move(places), std::move(loaded), std::move(view)).execute();
 }
 
 }  // namespace execgate

@@ -4,12 +4,12 @@
 
 namespace execgate {
 
-Result<Confinement> Confinement::create(int abi, const PathRules& rules, Brokering brokering,
-                                        const std::string& closed_folder, const OpenedFiles& opened) {
-  Confinement confinement(TRY(Landlock::for_files(abi, rules, brokering, opened)));
+Result<Confinement> Confinement::create(Landlock landlock, const PathRules& rules, Brokering brokering,
+                                        const std::string& closed_folder) {
+  Confinement confinement(std::move(landlock));
   confinement.workspace_ = rules.workspace.at(0);
   confinement.writes_directly_ = brokering == Brokering::none && rules.file_write.decision == Decision::allow;
-  confinement.forbidden_path_ = closed_folder + "/confinement-try";
+  confinement.closed_folder_ = TRY(open_file(closed_folder, O_PATH | O_DIRECTORY));
   confinement.workspace_fault_ = fmt::format(
       "Landlock grants do not work on the mount that holds {}, as with some folders shared from another "
       "system. Use a volume or a local folder, or pass --no-filesystem",
@@ -30,8 +30,9 @@ bool Confinement::workspace_works() const noexcept {
 
 const char* Confinement::enter() const noexcept {
   if (!landlock_.enter()) return "cannot enter the Landlock ruleset (--no-filesystem goes on without it)";
-  if (::mkdir(forbidden_path_.c_str(), 0) == 0 || errno == EEXIST) {
-    ::rmdir(forbidden_path_.c_str());
+  constexpr const char* name = "confinement-try";
+  if (::mkdirat(closed_folder_.get(), name, 0) == 0 || errno == EEXIST) {
+    ::unlinkat(closed_folder_.get(), name, AT_REMOVEDIR);
     errno = ENOTSUP;
     return "Landlock let a forbidden write through (--no-filesystem goes on without it)";
   }

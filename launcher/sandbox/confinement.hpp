@@ -7,10 +7,9 @@ namespace execgate {
 // Landlock, with a real try that it refuses what it should and allows what it should.
 class Confinement {
  public:
-  // `closed_folder` is one that the user can write and the sandbox cannot.
-  static Result<Confinement> create(int abi, const PathRules& rules, Brokering brokering,
-                                    const std::string& closed_folder, const OpenedFiles& opened = {});
-
+  // `closed_folder` is one that only Landlock keeps the sandbox from writing.
+  static Result<Confinement> create(Landlock landlock, const PathRules& rules, Brokering brokering,
+                                    const std::string& closed_folder);
   // For the child: no allocation. Returns null, or what failed, with errno set.
   const char* enter() const noexcept;
 
@@ -21,7 +20,7 @@ class Confinement {
   Landlock landlock_;
   std::string workspace_;
   bool writes_directly_ = false;
-  std::string forbidden_path_;
+  Fd closed_folder_;
   std::string workspace_fault_;
 };
 

@@ -8,5 +8,6 @@ namespace execgate {
 Result<std::string> try_seccomp_listener();
 Result<std::string> try_tracing();
 Result<std::string> try_lineage_tags();
+Result<std::string> try_file_confinement();
 
 }  // namespace execgate

@@ -3,6 +3,8 @@
 #include <linux/landlock.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
+
 #include "launcher/base/io.hpp"
 
 namespace execgate {
@@ -36,8 +38,8 @@ uint64_t rights_known_to(int abi) {
 }
 
 // The path had no links when it was judged; another sandbox may have put one there since.
-Fd open_granted(const std::string& path) {
-  if (Fd file = open_without_links(path); file || errno != ENOSYS) return file;
+Fd open_granted(const std::string& path, const View& view) {
+  if (Fd file = open_without_links(path, view.root()); file || errno != ENOSYS) return file;
   // Inside another run.
   Fd file(::open(path.c_str(), O_PATH | O_CLOEXEC));
   if (!file || path_of(file.get()).value_or("") == path) return file;
@@ -69,27 +71,48 @@ Result<Landlock> Landlock::for_signals_only() {
 }
 
 Result<Landlock> Landlock::for_files(int abi, const PathRules& rules, Brokering brokering,
-                                     const OpenedFiles& opened) {
+                                     FilterVariant filter, const View& view) {
   Landlock landlock = TRY(create(rights_known_to(abi), abi >= abi_with_scopes ? signal_scope : 0));
   // bind() is the one change that cannot be done in the caller's stead.
   const uint64_t write_rights =
       brokering == Brokering::none ? ~device_making_rights : read_rights | LANDLOCK_ACCESS_FS_MAKE_SOCK;
+  for (const std::string& folder : rules.private_folders) TRY(landlock.allow(folder, write_rights, view));
   for (const std::string& folder : rules.workspace) {
     TRY(landlock.allow(folder, rules.file_write.decision == Decision::allow ? write_rights : read_rights,
-                       opened));
+                       view));
   }
+  // Only what may be read is in the private view, and this rule covers none of the host's other files.
+  if (view.is_private()) TRY(landlock.allow("/", read_rights, view));
   for (const PathGrant& grant : rules.grants) {
     if (rules.hiding(grant.path) != nullptr) continue;
-    uint64_t rights = grant.access == Access::device ? file_rights : read_rights;
     if (grant.access == Access::write && rules.judge_write(grant.path).decision == Decision::allow) {
-      rights = write_rights;
+      TRY(landlock.allow(grant.path, write_rights, view));
+    } else if (grant.access == Access::device) {
+      TRY(landlock.allow(view.is_private() && grant.path == "/dev/ptmx" ? "/dev/pts" : grant.path,
+                         file_rights, view));
+    } else if (!view.is_private()) {
+      TRY(landlock.allow_around(grant.path, grant.except, view));
     }
-    TRY(landlock.allow(grant.path, rights, opened));
   }
-  // For `> /dev/stderr` on a terminal that the sandbox makes, where no broker sees that open. Reading would
-  // reach the user's other terminals.
-  if (brokering == Brokering::none) TRY(landlock.allow("/dev/pts", LANDLOCK_ACCESS_FS_WRITE_FILE, opened));
+  // For `> /dev/stderr` on a terminal that the sandbox makes, where no broker sees that open.
+  if (filter.machine == Machine::container && brokering == Brokering::none)
+    TRY(landlock.allow("/dev/pts", LANDLOCK_ACCESS_FS_WRITE_FILE, view));
+  // Otherwise the broker does these opens, so that no process can write the memory of one with a grant.
+  if (view.is_private() && filter.files == FileTraps::none)
+    TRY(landlock.allow("/proc", content_rights, view));
   return landlock;
+}
+
+// Landlock cannot leave a path out, so the others in each folder above it are granted one by one.
+Result<> Landlock::allow_around(const std::string& path, const Words& except, const View& view) const {
+  if (std::ranges::none_of(except, [&](const std::string& out) { return is_within(out, path); }))
+    return allow(path, read_rights, view);
+  if (std::ranges::count(except, path) > 0) return {};
+  TRY(allow(path, LANDLOCK_ACCESS_FS_READ_DIR, view));
+  for (const std::string& name : list_folder(path).value_or(Words{})) {
+    if (!read_link(path_in(path, name))) TRY(allow_around(path_in(path, name), except, view));
+  }
+  return {};
 }
 
 bool Landlock::allow(int file, uint64_t rights) const noexcept {
@@ -97,10 +120,9 @@ bool Landlock::allow(int file, uint64_t rights) const noexcept {
   return ::syscall(SYS_landlock_add_rule, ruleset_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
-Result<> Landlock::allow(const std::string& path, uint64_t rights, const OpenedFiles& opened) const {
-  const auto known = opened.find(path);
-  const Fd fresh = known == opened.end() ? open_granted(path) : Fd();
-  const int file = (known == opened.end() ? fresh : known->second).get();
+Result<> Landlock::allow(const std::string& path, uint64_t rights, const View& view) const {
+  const Fd opened = open_granted(path, view);
+  const int file = opened.get();
   if (file < 0 && (errno == ENOENT || errno == EACCES)) return {};
   if (file >= 0 && (allow(file, rights) || (errno == EINVAL && allow(file, rights & file_rights)))) return {};
   return system_failure("Landlock cannot grant " + printable(path));

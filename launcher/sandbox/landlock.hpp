@@ -1,7 +1,8 @@
 #pragma once
 
 #include "engine/files/path_rules.hpp"
-#include "launcher/base/location.hpp"
+#include "launcher/kernel/filter_variant.hpp"
+#include "launcher/kernel/view.hpp"
 
 namespace execgate {
 
@@ -15,7 +16,7 @@ class Landlock {
   static Result<int> find_abi();
   // Where changes are brokered, it lets the sandbox make none by itself.
   static Result<Landlock> for_files(int abi, const PathRules& rules, Brokering brokering,
-                                    const OpenedFiles& opened);
+                                    FilterVariant filter, const View& view);
   static Result<Landlock> for_signals_only();
 
   // For the child: no allocation. False with errno set.
@@ -25,7 +26,8 @@ class Landlock {
   Landlock(Fd ruleset, uint64_t handled) : ruleset_(std::move(ruleset)), handled_(handled) {}
   static Result<Landlock> create(uint64_t handled, uint64_t scopes);
   bool allow(int file, uint64_t rights) const noexcept;
-  Result<> allow(const std::string& path, uint64_t rights, const OpenedFiles& opened) const;
+  Result<> allow(const std::string& path, uint64_t rights, const View& view) const;
+  Result<> allow_around(const std::string& path, const Words& except, const View& view) const;
   void allow_reopening(int file) const noexcept;
 
   Fd ruleset_;

@@ -31,6 +31,14 @@ bool keep_only(uint64_t kept) {
   return CapabilitySets{permitted, permitted, CapabilitySets::current().inheritable & permitted}.apply();
 }
 
+bool limit_bounding_set() {
+  for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability) {
+    if ((sandbox_capabilities & capability_bit(capability)) == 0 && cap_drop_bound(capability) != 0)
+      return false;
+  }
+  return true;
+}
+
 void adopt_environment(const Account& account) {
   // These would lead to the first user's folders.
   for (const char* name : {"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"}) {
@@ -75,11 +83,8 @@ Result<> Privileges::settle(bool sudo_wanted) {
   if (!keep_only(held)) return system_failure("cannot use its capabilities");
   setuid_works_ = sudo_wanted && (held & needed_for_setuid) == needed_for_setuid;
   // Without SETPCAP the bounding set stays, and no_new_privs keeps an exec from drawing on it.
-  for (cap_value_t capability = 0; (held & capability_bit(CAP_SETPCAP)) != 0 && capability < cap_max_bits();
-       ++capability) {
-    if ((sandbox_capabilities & capability_bit(capability)) == 0)
-      TRY(checked(cap_drop_bound(capability), "capabilities"));
-  }
+  if ((held & capability_bit(CAP_SETPCAP)) != 0 && !limit_bounding_set())
+    return system_failure("capabilities");
   uint64_t kept = switched_user_ ? 0 : sandbox_capabilities | capability_bit(CAP_SYS_PTRACE);
   if (setuid_works_) kept = sandbox_capabilities | needed_for_setuid | capability_bit(CAP_SYS_RESOURCE);
   if (!keep_only(kept)) return system_failure("cannot drop capabilities");
@@ -90,8 +95,15 @@ bool Privileges::prepare_child() const noexcept {
   return setuid_works_ || ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
-bool Privileges::drop_in_child() const noexcept {
-  return CapabilitySets::current().permitted == 0 || keep_only(switched_user_ ? 0 : sandbox_capabilities);
+bool Privileges::drop_in_child(bool in_user_namespace) const noexcept {
+  // Joining a user namespace gives every capability in it.
+  const bool keeps_none = switched_user_ || (in_user_namespace && ::geteuid() != 0);
+  if (in_user_namespace && !keeps_none && !limit_bounding_set()) return false;
+  return CapabilitySets::current().permitted == 0 || keep_only(keeps_none ? 0 : sandbox_capabilities);
+}
+
+bool Privileges::could_gain_root() const {
+  return switched_user_ && (CapabilitySets::current().permitted & needed_for_setuid) == needed_for_setuid;
 }
 
 }  // namespace execgate

@@ -13,11 +13,13 @@ class Privileges {
 
   // Where `sudo_wanted` and the supervisor is privileged enough to follow a setuid program, lets those work.
   Result<> settle(bool sudo_wanted);
+  // Whether sudo could give the sandbox a root user that it does not have.
+  bool could_gain_root() const;
   bool setuid_works() const { return setuid_works_; }
 
   // In execgate's child, before and after it is confined: no allocation.
   [[nodiscard]] bool prepare_child() const noexcept;
-  [[nodiscard]] bool drop_in_child() const noexcept;
+  [[nodiscard]] bool drop_in_child(bool in_user_namespace) const noexcept;
 
  private:
   bool switched_user_ = false;

@@ -2,12 +2,14 @@
 
 #include <linux/close_range.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "launcher/base/descriptor_passing.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/kernel/abi.hpp"
 #include "launcher/kernel/filter_programs.hpp"
@@ -18,16 +20,30 @@ namespace {
 
 constexpr const char* filter_step = "cannot load the seccomp filter";
 
-// The child's one message: the listener, or the step that failed. The text has the same address in both.
+// The step that failed; or else the listener comes with it. The text has the same address in both.
 struct ChildMessage {
-  struct {
-    const char* failed_step = nullptr;
-    int code = 0;
-  } body;
-  iovec data{&body, sizeof body};
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
-  msghdr header{nullptr, 0, &data, 1, control, sizeof control, 0};
+  const char* failed_step = nullptr;
+  int code = 0;
+  pid_t sibling = 0;  // in a message of its own, for the private view
 };
+
+bool tell_supervisor(int channel, const ChildMessage& message, int listener = -1) noexcept {
+  return send_with_descriptors(channel, {reinterpret_cast<const char*>(&message), sizeof message},
+                               {&listener, listener < 0 ? 0U : 1U});
+}
+
+// A process cannot enter a pid namespace, so the child leaves a sibling there, and ends. That one is the
+// supervisor's own child too, which keeps job control as it is in the shared view.
+void move_into_namespaces(const Namespaces& namespaces, const char* folder, int channel) noexcept {
+  const char* failed = !namespaces.join()     ? "cannot join the private view"
+                       : ::chdir(folder) != 0 ? "cannot enter the current folder"
+                                              : nullptr;
+  const long child = failed != nullptr ? -1 : ::syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
+  if (child == 0) return;
+  tell_supervisor(channel, child > 0 ? ChildMessage{.sibling = static_cast<pid_t>(child)}
+                                     : ChildMessage{failed != nullptr ? failed : "fork", errno});
+  ::_exit(0);
+}
 
 // A list for execve. The strings lie side by side, so that the exec gate has few pages to read.
 class CStrings {
@@ -47,16 +63,21 @@ class CStrings {
 const char* enter_sandbox(const SpawnPlan& plan, int& listener) noexcept {
   if (const char* failed = plan.confine()) return failed;
   // Without no_new_privs, loading the filter takes CAP_SYS_ADMIN, so then they go after it.
-  if (!plan.privileges.setuid_works() && !plan.privileges.drop_in_child()) return "cannot drop capabilities";
+  if (!plan.privileges.setuid_works() && !plan.privileges.drop_in_child(plan.namespaces != nullptr))
+    return "cannot drop capabilities";
   if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::prctl(PR_SET_DUMPABLE, 1) != 0) return "prctl";
   if (::syscall(SYS_close_range, 3, INT32_MAX, CLOSE_RANGE_CLOEXEC) != 0 && errno != ENOSYS)
     return "close_range";
   if (!plan.filter) return nullptr;
   const auto program = filter_program(*plan.filter);
   const sock_fprog filter{static_cast<uint16_t>(program.size()), const_cast<sock_filter*>(program.data())};
-  listener =
-      static_cast<int>(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                                 SECCOMP_FILTER_FLAG_NEW_LISTENER | seccomp_wait_killable_recv, &filter));
+  const auto load = [&](unsigned long more_flags) {
+    return static_cast<int>(
+        ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                  SECCOMP_FILTER_FLAG_NEW_LISTENER | seccomp_wait_killable_recv | more_flags, &filter));
+  };
+  listener = load(seccomp_restart_before_recv);
+  if (listener < 0 && errno == EINVAL) listener = load(0);
   return listener < 0 ? filter_step : nullptr;
 }
 
@@ -69,20 +90,12 @@ const char* enter_sandbox(const SpawnPlan& plan, int& listener) noexcept {
 
 [[noreturn]] void run_child(const SpawnPlan& plan, int channel, char** argv, char** envp,
                             std::string_view name) noexcept {
-  ChildMessage message;
   int listener = -1;
-  message.body = {enter_sandbox(plan, listener), errno};
-  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-  rights->cmsg_len = CMSG_LEN(sizeof listener);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), &listener, sizeof listener);
-  if (listener < 0) message.header.msg_controllen = 0;
-  if (::sendmsg(channel, &message.header, 0) < 0 || message.body.failed_step != nullptr)
-    ::_exit(exit_own_failure);
+  const char* failed = enter_sandbox(plan, listener);
+  if (!tell_supervisor(channel, {failed, errno}, listener) || failed != nullptr) ::_exit(exit_own_failure);
   ::close(listener);
 
-  if (plan.privileges.setuid_works() && !plan.privileges.drop_in_child()) {
+  if (plan.privileges.setuid_works() && !plan.privileges.drop_in_child(plan.namespaces != nullptr)) {
     child_failed("cannot drop capabilities", strerrordesc_np(errno), exit_own_failure);
   }
   ::setrlimit(RLIMIT_NOFILE, &plan.inherited.open_files);
@@ -140,24 +153,31 @@ Result<Spawned> spawn(const SpawnPlan& plan) {
   const Fd ours(ends[0]);
   Fd theirs(ends[1]);
 
-  const pid_t child = ::fork();
+  const std::string folder = plan.namespaces != nullptr ? TRY(real_path(".")) : "";
+  pid_t child = ::fork();
   TRY(checked(child, "fork"));
-  if (child == 0) run_child(plan, theirs.get(), argv.data(), envp.data(), name);
+  if (child == 0) {
+    if (plan.namespaces != nullptr) move_into_namespaces(*plan.namespaces, folder.c_str(), theirs.get());
+    run_child(plan, theirs.get(), argv.data(), envp.data(), name);
+  }
   theirs.reset();
 
-  ChildMessage message;
-  const ssize_t received = ::recvmsg(ours.get(), &message.header, MSG_CMSG_CLOEXEC);
-  const cmsghdr* rights = received > 0 ? CMSG_FIRSTHDR(&message.header) : nullptr;
-  if (received > 0 && message.body.failed_step == nullptr && (rights != nullptr || !plan.filter)) {
-    int listener = -1;
-    if (rights != nullptr) std::memcpy(&listener, CMSG_DATA(rights), sizeof listener);
-    return Spawned{child, Fd(listener)};
+  // The sibling's id and its own message may come in either order.
+  Fd listener;
+  ChildMessage failure;
+  for (int awaited = plan.namespaces != nullptr ? 2 : 1; awaited > 0 && failure.failed_step == nullptr;
+       --awaited) {
+    auto received = receive_with_descriptors(ours.get(), sizeof(ChildMessage)).value_or(PassedMessage{});
+    ChildMessage message{"the sandbox's first process ended before it was set up", ECHILD};
+    received.bytes.copy(reinterpret_cast<char*>(&message), sizeof message);
+    if (message.failed_step != nullptr) failure = message;
+    if (message.sibling != 0) ::waitpid(std::exchange(child, message.sibling), nullptr, 0);
+    if (!received.descriptors.empty()) listener = std::move(received.descriptors[0]);
   }
+  if (failure.failed_step == nullptr) return Spawned{child, std::move(listener)};
   ::kill(child, SIGKILL);
   ::waitpid(child, nullptr, 0);
-  if (message.body.failed_step == nullptr)
-    return fail("the sandbox's first process ended before it was set up");
-  return explain(message.body.failed_step, message.body.code);
+  return explain(failure.failed_step, failure.code);
 }
 
 }  // namespace execgate

@@ -7,7 +7,8 @@
 
 #include "engine/base/environment.hpp"
 #include "launcher/base/fd.hpp"
-#include "launcher/kernel/filter_features.hpp"
+#include "launcher/kernel/filter_variant.hpp"
+#include "launcher/sandbox/namespaces.hpp"
 #include "launcher/sandbox/privileges.hpp"
 
 namespace execgate {
@@ -31,12 +32,13 @@ struct SpawnPlan {
   const Words& command;
   const Environment& environment;
   const InheritedState& inherited;
-  std::optional<FilterFeatures> filter;  // none for the preload back end
+  std::optional<FilterVariant> filter;  // none for the preload back end
   const Privileges& privileges;
   // Runs in the child before the filter is loaded: no allocation. Returns null, or what failed, with errno
   // set.
   std::function<const char*()> confine;
   ExecFunction* execute = ::execvpe;
+  const Namespaces* namespaces = nullptr;  // none for the shared view
 };
 
 struct Spawned {

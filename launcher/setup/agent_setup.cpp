@@ -67,25 +67,39 @@ Result<> seed_claude_settings(const StateFolder& state, const CommandContext& co
 
 }  // namespace
 
-Result<CommandContext> set_up_agent(const LoadedPolicy& loaded, const Places& places, Words& command,
-                                    Environment& environment) {
-  const Profile& profile = *loaded.profile;
+void keep_agent_inside(const Profile& profile, Words& command, EnvironmentChanges& variables) {
   for (const std::string& entry : profile.environment) {
-    environment.set(Environment::name_of(entry), Environment::value_of(entry));
+    variables.set(Environment::name_of(entry), Environment::value_of(entry));
   }
   const auto name =
       std::ranges::find_if(command, [&](const auto& word) { return names_agent(profile, word); });
   if (name != command.end() && !profile.terminal_arguments.empty() && ::isatty(STDIN_FILENO) == 1) {
     command.insert(name + 1, profile.terminal_arguments.begin(), profile.terminal_arguments.end());
   }
-  CommandContext context{profile, environment, loaded.workspace};
+}
+
+Result<CommandContext> command_context(const SetupRequest& request, const Environment& environment) {
+  const Profile& profile = *request.loaded.profile;
+  const Places& places = request.places;
+  CommandContext context{profile, environment, request.loaded.workspace};
 
   for (const StateFolder& state : profile.state) {
     std::ranges::move(users_services(state, context, places), std::back_inserter(context.services));
   }
-  if (!command.empty() && profile.name == "claude-code")
-    TRY(seed_claude_settings(profile.state[0], context, places));
   return context;
+}
+
+Result<> seed_agent_settings(const CommandContext& context, const Places& places) {
+  return context.profile.name == "claude-code"
+             ? seed_claude_settings(context.profile.state[0], context, places)
+             : Result<>();
+}
+
+Result<CommandContext> command_context(const SetupRequest& request) {
+  Words no_command;
+  EnvironmentChanges variables;
+  keep_agent_inside(*request.loaded.profile, no_command, variables);
+  return command_context(request, variables.applied_to(request.environment));
 }
 
 }  // namespace execgate

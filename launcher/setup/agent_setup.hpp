@@ -1,13 +1,16 @@
 #pragma once
 
 #include "engine/commands/command_judge.hpp"
-#include "launcher/state/policy_loader.hpp"
+#include "launcher/setup/request.hpp"
 
 namespace execgate {
 
-// Adds what keeps the agent's commands inside the sandbox to its command line (empty for `check`) and to its
-// environment, which is otherwise final.
-Result<CommandContext> set_up_agent(const LoadedPolicy& loaded, const Places& places, Words& command,
-                                    Environment& environment);
+// Adds what keeps the agent's commands inside the sandbox to its command line and its environment.
+void keep_agent_inside(const Profile& profile, Words& command, EnvironmentChanges& variables);
+// `environment` is the sandbox's.
+Result<CommandContext> command_context(const SetupRequest& request, const Environment& environment);
+// For subcommands that start no sandbox.
+Result<CommandContext> command_context(const SetupRequest& request);
+Result<> seed_agent_settings(const CommandContext& context, const Places& places);
 
 }  // namespace execgate

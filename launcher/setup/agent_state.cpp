@@ -15,13 +15,13 @@ struct StatePlaces {
   std::string users;  // what the agent uses outside it
 };
 
-StatePlaces places_of(const StateFolder& state, const FileRequest& request, const Environment& environment) {
+StatePlaces places_of(const StateFolder& state, const SetupRequest& request) {
   const Profile& profile = *request.loaded.profile;
   const auto absolute = [](std::string_view path) { return path_in(real_path(".").value_or("/"), path); };
   StatePlaces places{request.places.sandbox + "/agents/" + profile.name, ""};
   if (!request.options.agent_state.empty()) places.own = absolute(request.options.agent_state);
   if (profile.state.size() > 1) places.own = path_in(places.own, state.variable);
-  if (const auto moved = environment.get(state.variable); moved && !moved->empty()) {
+  if (const auto moved = request.environment.get(state.variable); moved && !moved->empty()) {
     places.users = path_in(absolute(*moved), state.subfolder);
   } else if (!state.usual_place.empty()) {
     places.users = path_in(request.places.home, state.usual_place);
@@ -35,7 +35,7 @@ Result<> plan_skills(FilePlan& plan, const std::string& store, RunOptions::Skill
   } else if (::access(store.c_str(), F_OK) == 0) {
     const bool off = mode == RunOptions::Skills::off;
     if (!off) plan.grant_reading(store);
-    plan.shield({store, off, off ? "skills are off" : "skills are read-only without --skills readwrite"});
+    plan.protect({store, off, off ? "skills are off" : "skills are read-only without --skills readwrite"});
   }
   return {};
 }
@@ -99,7 +99,7 @@ Result<> link_skills(const std::string& store, int folder, const std::string& na
   return {};
 }
 
-Result<> furnish_state_folder(const StateFolder& state, const StatePlaces& places,
+Result<> prepare_state_folder(const StateFolder& state, const StatePlaces& places,
                               const RunOptions& options) {
   TRY(make_folders(places.own));
   Fd folder = TRY(open_file(places.own, O_PATH | O_DIRECTORY));
@@ -118,14 +118,14 @@ Result<> furnish_state_folder(const StateFolder& state, const StatePlaces& place
 
 }  // namespace
 
-Result<> plan_agent_state(FilePlan& plan, const FileRequest& request, const Environment& environment) {
+Result<> plan_agent_state(FilePlan& plan, const SetupRequest& request) {
   const auto skills = request.options.skills;
   const auto& states = request.loaded.profile->state;
   if (states.empty() && !request.options.agent_state.empty()) {
     return fail("--agent-state needs an agent that keeps a state folder: name it with --agent");
   }
   for (const StateFolder& state : states) {
-    const StatePlaces places = places_of(state, request, environment);
+    const StatePlaces places = places_of(state, request);
     TRY(plan.grant_own_folder(places.own, "the agent's state"));
     if (!state.skills.empty() && !places.users.empty()) {
       TRY(plan_skills(plan, path_in(places.users, state.skills), skills));
@@ -134,14 +134,14 @@ Result<> plan_agent_state(FilePlan& plan, const FileRequest& request, const Envi
   return plan_skills(plan, path_in(plan.home, usual_places::common_skills), skills);
 }
 
-Result<> furnish_agent_state(const FileRequest& request, Environment& environment) {
+Result<> prepare_agent_state(const SetupRequest& request, EnvironmentChanges& variables) {
   for (const StateFolder& state : request.loaded.profile->state) {
-    const StatePlaces places = places_of(state, request, environment);
-    if (const auto made = furnish_state_folder(state, places, request.options); !made) {
+    const StatePlaces places = places_of(state, request);
+    if (const auto made = prepare_state_folder(state, places, request.options); !made) {
       return fail("cannot prepare the agent's state in {}: {}", shell_quoted(places.own),
                   made.error().message);
     }
-    environment.set(state.variable, places.own);
+    variables.set(state.variable, places.own);
   }
   return {};
 }

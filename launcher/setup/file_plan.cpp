@@ -6,38 +6,33 @@
 namespace execgate {
 namespace {
 
-bool in_container() {
-  return ::getpid() == 1 || std::ranges::any_of(usual_places::container_marks,
-                                                [](const char* mark) { return ::access(mark, F_OK) == 0; });
-}
-
 struct stat status_at(const std::string& path) {
   struct stat status{};
   ::stat(path.c_str(), &status);
   return status;
 }
 
-void grant_system(FilePlan& plan) {
+void grant_system(FilePlan& plan, const SetupRequest& request) {
   const auto grant_folder = [&](std::string_view path) {
-    Location place = locate(std::string(path));
-    if (place.exists && !plan.rules.may_read(place.real) && !plan.is_forgeable(place))
-      plan.add(std::move(place));
+    const Location place = locate(std::string(path));
+    if (!place.exists || plan.is_forgeable(place)) return;
+    plan.rules.may_read(place.real) ? plan.links.insert(place.links.begin(), place.links.end())
+                                    : plan.add(place);
   };
   for (const std::string_view path : usual_places::system) grant_folder(path);
-  for (const char* path : usual_places::beside_usr) {
-    const auto target = read_link(path);
-    if (target ? !is_within(path_in("/", *target), "/usr") : target.error().code != ENOENT)
-      grant_folder(path);
-  }
+  for (const char* path : usual_places::beside_usr) grant_folder(path);
   for (const std::string_view path : usual_places::devices)
     plan.add(locate(std::string(path)), {"", Access::device});
-  plan.add(locate("/dev/shm"), {"", Access::write, "shared memory"});
-  if (in_container()) plan.add(locate("/tmp"), {"", Access::write, "the container's /tmp"});
+  if (plan.machine == Machine::container || (plan.machine == Machine::host && !request.holds_calls()))
+    plan.add(locate("/dev/shm"), {"", Access::write, "shared memory"});
+  if (plan.machine == Machine::container)
+    plan.add(locate("/tmp"), {"", Access::write, "the container's /tmp"});
+
   // A home folder may lie in /opt or /tmp. Those of system accounts, such as /usr/sbin, are not their own.
   for (PathGrant& grant : plan.rules.grants) {
     if (plan.home != grant.path && is_within(plan.home, grant.path) &&
         (grant.access == Access::write || status_at(plan.home).st_uid == ::geteuid())) {
-      grant.except = plan.home;
+      grant.except = {plan.home};
     }
   }
 }
@@ -56,7 +51,7 @@ void grant_policy_entries(FilePlan& plan, const LoadedPolicy& loaded) {
                         shell_quoted(entry.text)));
       }
       if (location.links.empty()) {
-        plan.add(std::move(location), std::move(grant));
+        plan.add(location, std::move(grant));
       } else {
         wanted.emplace_back(std::move(grant), std::move(location));
       }
@@ -67,7 +62,7 @@ void grant_policy_entries(FilePlan& plan, const LoadedPolicy& loaded) {
                                   ? plan.rules.judge_write(grant.path).decision == Decision::allow
                                   : plan.rules.may_read(grant.path);
     if (adds_nothing || !plan.is_forgeable(location)) {
-      plan.rules.grants.push_back(std::move(grant));
+      plan.add(location, std::move(grant));
     } else {
       plan.warnings.push_back(
           fmt::format("{} is not granted: it leads to {} by a link that the sandbox can change. "
@@ -77,63 +72,105 @@ void grant_policy_entries(FilePlan& plan, const LoadedPolicy& loaded) {
   }
 }
 
-void shield_own_files(FilePlan& plan, const FileRequest& request) {
+void protect_own_files(FilePlan& plan, const SetupRequest& request) {
   const std::string reason = "execgate's own files are protected";
   for (const std::string& folder : {request.places.config, request.places.state})
-    plan.shield({folder, true, reason});
+    plan.protect({folder, true, reason});
   for (const std::string& folder : runtime_folders()) {
     // One named "run" lies in the state folder of a run that had another environment.
     const std::string own(base_name(folder) == "run" ? folder_of(folder) : folder);
-    if (own != request.places.state && status_at(own).st_mode != 0) plan.shield({own, true, reason});
+    if (own != request.places.state && status_at(own).st_mode != 0) plan.protect({own, true, reason});
   }
   if (!is_within(request.places.runtime, request.places.state))
-    plan.shield({request.places.runtime, true, reason});
-  plan.shield({std::string(Places::organisation), false, reason});
+    plan.protect({request.places.runtime, true, reason});
+  plan.protect({std::string(Places::organisation), false, reason});
   for (const std::string& file : request.protected_files) {
     if (file.empty()) continue;
     const std::string path = file.starts_with('/') ? file : path_in(real_path(".").value_or("/"), file);
     const mode_t mode = status_at(path).st_mode;
     // A socket cannot be opened, so it need not be hidden, which costs more.
-    if (!S_ISCHR(mode)) plan.shield({path, S_ISREG(mode) || S_ISFIFO(mode), reason});
+    if (!S_ISCHR(mode)) plan.protect({path, S_ISREG(mode) || S_ISFIFO(mode), reason});
   }
   // Writing here would reach other processes' memory, and programs that the kernel starts outside the
   // sandbox.
   for (const char* folder : {"/proc", "/sys"}) {
-    plan.rules.shields.push_back({folder, false, "the kernel's files are read-only"});
+    plan.rules.protected_paths.push_back({folder, false, "the kernel's files are read-only"});
   }
 }
 
-// One for each workspace, so that one project's sandbox cannot poison another's.
-std::string cache_folder(const Places& places, const std::string& workspace) {
-  return fmt::format("{}/caches/{:.64}-{:016x}", places.sandbox, printable(base_name(workspace)),
+// A write grant of the policy keeps such a folder the host's.
+void plan_temporary_folders(FilePlan& plan, const SetupRequest& request) {
+  const std::string runtime(request.environment.get("XDG_RUNTIME_DIR").value_or(""));
+  for (const std::string& path :
+       {std::string("/tmp"), std::string("/var/tmp"), std::string("/dev/shm"), runtime}) {
+    if (!path.starts_with('/')) continue;
+    const Location folder = locate(path);
+    plan.links.insert(folder.links.begin(), folder.links.end());
+    if (plan.rules.in_write_area(folder.real) && folder.exists) continue;
+    if (path != runtime || !is_within(plan.home, folder.real)) plan.temporary_folders.push_back(folder.real);
+  }
+  plan.temporary_folders.insert(plan.temporary_folders.end(), {"/dev/pts", "/dev/mqueue"});
+}
+
+// One for each workspace, so that one project's sandbox can neither read nor poison another's.
+std::string workspace_folder(const SetupRequest& request, std::string_view kind) {
+  const std::string& workspace = request.loaded.workspace;
+  return fmt::format("{}/{}/{:.64}-{:016x}", request.places.sandbox, kind, printable(base_name(workspace)),
                      std::hash<std::string>{}(workspace));
+}
+
+Result<> plan_private_home(FilePlan& plan, const SetupRequest& request) {
+  const std::string all_homes = locate(request.places.sandbox).real;
+  for (PathGrant& grant : plan.rules.grants) {
+    if (grant.path != all_homes && grant.covers(all_homes)) grant.except.push_back(all_homes);
+  }
+  const auto is_granted_home = [&](const PathGrant& grant) { return grant.covers(plan.home); };
+  plan.replaces_home = plan.machine == Machine::own && plan.home != "/" &&
+                       !plan.rules.in_write_area(plan.home) &&
+                       std::ranges::none_of(plan.rules.grants, is_granted_home) &&
+                       std::ranges::count(plan.temporary_folders, plan.home) == 0;
+  plan.private_home =
+      TRY(plan.grant_own_folder(workspace_folder(request, "homes"), "the sandbox's home folder"));
+  if (plan.replaces_home) plan.rules.grants.pop_back();
+  return {};
 }
 
 }  // namespace
 
-Result<FilePlan> FilePlan::of(const FileRequest& request, const Environment& environment) {
+Result<FilePlan> FilePlan::of(const SetupRequest& request) {
   const LoadedPolicy& loaded = request.loaded;
+  const Location home = locate(request.places.home);
   FilePlan plan;
-  plan.rules.grants.reserve(32);
-  plan.home = locate(request.places.home).real;
+  plan.machine = request.machine;
+  plan.home = home.real;
+  plan.links.insert(home.links.begin(), home.links.end());
   plan.rules.file_write = loaded.policy.file_write;
   plan.rules.workspace = linked_git_folders(loaded.workspace);
   plan.rules.workspace.insert(plan.rules.workspace.begin(), loaded.workspace);
-  grant_system(plan);
+  grant_system(plan, request);
   grant_policy_entries(plan, loaded);
-  plan.caches =
-      TRY(plan.grant_own_folder(cache_folder(request.places, loaded.workspace), "the sandbox's caches"));
-  TRY(plan_agent_state(plan, request, environment));
-  shield_own_files(plan, request);
+  if (plan.machine == Machine::own) plan_temporary_folders(plan, request);
+  TRY(plan_private_home(plan, request));
+  plan.caches = TRY(plan.grant_own_folder(workspace_folder(request, "caches"), "the sandbox's caches"));
+  TRY(plan_agent_state(plan, request));
+  protect_own_files(plan, request);
   for (const Entry& entry : loaded.policy.hide) {
     const std::string path = path_in(loaded.workspace, entry.text);
-    if (::access(path.c_str(), F_OK) != 0 && errno == ENOENT) continue;
-    plan.shield({path, true, "the policy hides it", entry.text, entry.layer});
+    // The workspace's own name may hold a star.
+    const size_t star = path.find('*', is_within(path, loaded.workspace) ? loaded.workspace.size() : 0);
+    const size_t pattern_at = star == std::string::npos ? path.size() : path.rfind('/', star) + 1;
+    const auto pattern = split(std::string_view(path).substr(pattern_at), '/');
+    plan.protect({path.substr(0, pattern_at),
+                  true,
+                  "the policy hides it",
+                  entry.text,
+                  entry.layer,
+                  {pattern.begin(), pattern.end()}});
   }
   return plan;
 }
 
-Result<> FilePlan::check_workspace(const FileRequest& request) const {
+Result<> FilePlan::check_workspace(const SetupRequest& request) const {
   const std::string& workspace = request.loaded.workspace;
   if (request.options.workspace.empty() && is_within(home, workspace)) {
     return fail(
@@ -141,9 +178,9 @@ Result<> FilePlan::check_workspace(const FileRequest& request) const {
         "folder, or pass --workspace {0} if that is what you want",
         shell_quoted(workspace));
   }
-  for (const Shield& shield : rules.shields) {
-    if (!is_within(workspace, shield.path)) continue;
-    return fail("the workspace cannot lie in {}: {}", shell_quoted(shield.path), shield.reason);
+  for (const ProtectedPath& protection : rules.protected_paths) {
+    if (!protection.covers(workspace)) continue;
+    return fail("the workspace cannot lie in {}: {}", shell_quoted(protection.path), protection.reason);
   }
   return {};
 }
@@ -154,65 +191,45 @@ bool FilePlan::is_forgeable(const Location& location) const {
          rules.judge_write(location.real).decision != Decision::allow;
 }
 
-void FilePlan::add(Location location, PathGrant grant) {
-  // A long policy must not use up the descriptors.
-  constexpr size_t most_opened = 40;
-  if (location.file && opened.size() < most_opened) opened.emplace(location.real, std::move(location.file));
-  grant.path = std::move(location.real);
+void FilePlan::add(const Location& location, PathGrant grant) {
+  links.insert(location.links.begin(), location.links.end());
+  grant.path = location.real;
   rules.grants.push_back(std::move(grant));
 }
 
-bool FilePlan::grant_reading(Location location) {
-  if (!location.exists || is_within(home, location.real) || rules.may_read(location.real) ||
-      is_forgeable(location))
-    return false;
-  add(std::move(location));
+bool FilePlan::grant_reading(const Location& location) {
+  if (!location.exists || is_within(home, location.real) || is_forgeable(location)) return false;
+  links.insert(location.links.begin(), location.links.end());
+  if (rules.may_read(location.real)) return false;
+  add(location);
   return true;
 }
 
 Result<std::string> FilePlan::grant_own_folder(const std::string& path, const std::string& purpose) {
-  Location location = locate(path);
+  const Location location = locate(path);
   if (is_forgeable(location)) {
     return fail("{} ({}) leads to {} by a link that the sandbox can change", shell_quoted(path), purpose,
                 shell_quoted(location.real));
   }
-  add(std::move(location), {"", Access::write, purpose});
+  add(location, {"", Access::write, purpose});
   return rules.grants.back().path;
 }
 
-void FilePlan::shield(Shield shield) {
-  Location location = locate(shield.path);
+void FilePlan::protect(ProtectedPath protection) {
+  Location location = locate(protection.path);
   for (std::string& link : location.links) {
-    rules.shields.push_back({std::move(link), false, shield.reason, shield.rule, shield.layer});
+    rules.protected_paths.push_back(
+        {std::move(link), false, protection.reason, protection.rule, protection.layer});
   }
-  shield.path = std::move(location.real);
-  rules.shields.push_back(std::move(shield));
+  protection.path = std::move(location.real);
+  rules.protected_paths.push_back(std::move(protection));
 }
 
-Result<> furnish_caches(const FilePlan& plan, Environment& environment) {
-  if (!plan.opened.contains(plan.caches)) TRY(make_folders(plan.caches));
-  const auto is_writable = [&](std::string_view path) {
-    return path.starts_with('/') && plan.rules.judge_write(path).decision == Decision::allow;
-  };
-  // A cache that the policy grants stays where it is.
-  for (const auto& [variable, in_home] : usual_places::caches) {
-    const std::string usual = path_in(plan.home, in_home);
-    if (is_writable(environment.get(variable).value_or(usual))) continue;
-    environment.set(variable, path_in(plan.caches, in_home.substr(in_home.starts_with('.') ? 1 : 0)));
-  }
-  // Or pnpm would warn, at every command, of a file that it finds and cannot read.
-  const Location npm_settings = locate(path_in(plan.home, ".npmrc"));
-  if (npm_settings.exists && !plan.rules.may_read(npm_settings.real) &&
-      !environment.get("npm_config_userconfig") && !environment.get("NPM_CONFIG_USERCONFIG")) {
-    environment.set("npm_config_userconfig", "/dev/null");
-  }
-  for (const std::string_view variable : usual_places::cache_overrides) {
-    if (const auto value = environment.get(variable);
-        value && value->starts_with('/') && !is_writable(*value)) {
-      environment.unset(variable);
-    }
-  }
-  return {};
+PathRules FilePlan::rules_inside() const {
+  PathRules inside = rules;
+  inside.private_folders = temporary_folders;
+  if (replaces_home) inside.private_folders.push_back(home);
+  return inside;
 }
 
 }  // namespace execgate

@@ -1,45 +1,58 @@
 #pragma once
 
+#include <set>
+
 #include "engine/files/path_rules.hpp"
 #include "launcher/base/location.hpp"
-#include "launcher/state/policy_loader.hpp"
+#include "launcher/setup/request.hpp"
 
 namespace execgate {
 
-struct FileRequest {
-  const RunOptions& options;
-  const LoadedPolicy& loaded;
-  const Places& places;
-  Words protected_files{};  // this run's audit log and control socket
-  bool traps = true;        // false under the preload back end
+// A folder of the user's that the private view shows copy-on-write.
+struct Overlay {
+  std::string target;
+  std::string lower;
+  std::string upper;  // takes the changes; shown alone where the file system cannot do overlays
+  std::string work;   // an empty folder on the file system of `upper`, for this run alone
 };
 
-// Gathers a run's path rules. Paths go in as the user spelled them, and are kept as real ones.
+// The one plan for the mounts, Landlock and the broker. Paths go in as the user spelled them, and are kept as
+// real ones.
 struct FilePlan {
   // All that decides what may be written. It changes nothing on disk.
-  static Result<FilePlan> of(const FileRequest& request, const Environment& environment);
-
+  static Result<FilePlan> of(const SetupRequest& request);
   // An error where it is protected, or is the home folder by accident.
-  Result<> check_workspace(const FileRequest& request) const;
+  Result<> check_workspace(const SetupRequest& request) const;
 
   // Whether a path goes through a link that an earlier sandbox could have pointed anywhere.
   bool is_forgeable(const Location& location) const;
   // `grant` gets the real path.
-  void add(Location location, PathGrant grant = {});
+  void add(const Location& location, PathGrant grant = {});
   // Skips what is missing, forgeable or readable already, or holds the home folder. True where it was
   // granted.
-  bool grant_reading(Location location);
+  bool grant_reading(const Location& location);
   bool grant_reading(const std::string& path) { return grant_reading(locate(path)); }
   // For a folder that the run makes if it is missing. Gives its real path.
   Result<std::string> grant_own_folder(const std::string& path, const std::string& purpose);
   // Also keeps the links on the way to it from being replaced.
-  void shield(Shield shield);
+  void protect(ProtectedPath protection);
+  // The rules for paths as the sandbox sees them.
+  PathRules rules_inside() const;
 
+  Machine machine = Machine::host;
   std::string home;
+  std::string private_home;  // where the host keeps it
   std::string caches;
-  PathRules rules;
-  OpenedFiles opened;
+  PathRules rules;  // for the host's files
   Words warnings;
+
+  // The rest is for the private view alone.
+  bool replaces_home = false;   // the private home is at `home`; otherwise it is granted where it lies
+  Words temporary_folders;      // empty at each start
+  std::set<std::string> links;  // on the ways to what is granted
+  std::vector<Overlay> overlays;
+  Words unreachable;  // FIFOs and sockets that lie in a grant
+  Words sockets;      // of allowSockets: to be seen, but not read
 };
 
 // The programs on PATH, the root command, and what they need of their installations.
@@ -48,14 +61,11 @@ void grant_installed_tools(FilePlan& plan, const Environment& environment, const
 // The git folders of a linked worktree or a submodule, where they point back at `workspace`.
 Words linked_git_folders(const std::string& workspace);
 // Points git at a copy of the user's configuration that holds no login, and warns where it cannot work.
-Result<> share_git_settings(FilePlan& plan, const Places& places, Environment& environment);
+Result<> share_git_settings(FilePlan& plan, const SetupRequest& request, EnvironmentChanges& variables);
 
 // The agent's state folders and the skills stores.
-Result<> plan_agent_state(FilePlan& plan, const FileRequest& request, const Environment& environment);
+Result<> plan_agent_state(FilePlan& plan, const SetupRequest& request);
 // Makes the state folders, copies the user's settings in, and points the agent at them.
-Result<> furnish_agent_state(const FileRequest& request, Environment& environment);
-
-// Makes the sandbox's cache folder, and points package managers at it.
-Result<> furnish_caches(const FilePlan& plan, Environment& environment);
+Result<> prepare_agent_state(const SetupRequest& request, EnvironmentChanges& variables);
 
 }  // namespace execgate

@@ -102,10 +102,11 @@ Words linked_git_folders(const std::string& workspace) {
   return {};
 }
 
-Result<> share_git_settings(FilePlan& plan, const Places& places, Environment& environment) {
+Result<> share_git_settings(FilePlan& plan, const SetupRequest& request, EnvironmentChanges& variables) {
+  const Environment& environment = request.environment;
   warn_of_a_closed_repository(plan);
   // Or `git status`, which refreshes the index as it goes, would raise a question or a refusal.
-  if (plan.rules.file_write.decision != Decision::allow) environment.set("GIT_OPTIONAL_LOCKS", "0");
+  if (plan.rules.file_write.decision != Decision::allow) variables.set("GIT_OPTIONAL_LOCKS", "0");
   const std::string_view config_home = environment.get("XDG_CONFIG_HOME").value_or("");
   const std::string folder =
       path_in(path_in(plan.home, config_home.empty() ? ".config" : config_home), "git");
@@ -120,10 +121,10 @@ Result<> share_git_settings(FilePlan& plan, const Places& places, Environment& e
     return !source.exists || plan.rules.may_read(source.real);
   };
   if (std::ranges::all_of(found, needs_no_copy)) return {};
-  GitSettingsCopier copier(plan, places.sandbox + "/git");
+  GitSettingsCopier copier(plan, request.places.sandbox + "/git");
   std::string text;
   for (size_t at = 0; at < sources.size(); ++at) text += TRY(copier.shareable_part(sources[at], found[at]));
-  environment.set("GIT_CONFIG_GLOBAL", TRY(copier.store(text)));
+  variables.set("GIT_CONFIG_GLOBAL", TRY(copier.store(text)));
   return {};
 }
 

@@ -10,6 +10,22 @@
 namespace execgate {
 namespace {
 
+bool exists(const std::string& path) {
+  return ::access(path.c_str(), F_OK) == 0;
+}
+
+// Of an entry in a folder on PATH. What a link leads to is judged where it lies.
+bool belongs_to_programs(std::string_view name, mode_t mode) {
+  if (S_ISLNK(mode)) return true;
+  if (name.starts_with('.')) return false;
+  if (S_ISDIR(mode))
+    return (mode & S_IROTH) != 0 && std::ranges::count(usual_places::beside_programs, name) > 0;
+  const auto is_suffix = [&](std::string_view suffix) { return name.ends_with(suffix); };
+  return S_ISREG(mode) &&
+         ((mode & 0111U) != 0 ||
+          ((mode & S_IROTH) != 0 && std::ranges::any_of(usual_places::library_suffixes, is_suffix)));
+}
+
 bool is_program(const std::string& path) {
   struct stat status{};
   return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & 0111U) != 0;
@@ -31,17 +47,18 @@ class ToolFinder {
   explicit ToolFinder(FilePlan& plan) : plan_(plan) {}
 
   void add_search_folder(const std::string& path) {
-    if (is_self_contained(path)) return;
     const Location folder = locate(path);
     // What lies in the sandbox's reach is its own work, and must not widen the next run's grants.
     if (!folder.exists || plan_.is_forgeable(folder) || plan_.rules.in_write_area(folder.real)) return;
+    plan_.links.insert(folder.links.begin(), folder.links.end());
     if (is_self_contained(folder.real) || !searched_.insert(folder.real).second) return;
     add_program_folder(folder.real);
     if (!is_within(folder.real, usual_places::windows_drive)) add_linked_programs(folder.real);
   }
 
-  // `path` is real.
-  void add_program(const std::string& path) {
+  void add_program(const Location& program) {
+    const std::string& path = program.real;
+    plan_.links.insert(program.links.begin(), program.links.end());
     if (plan_.rules.may_read(path) || !is_program(path)) return;
     const std::string folder(folder_of(path));
     if (base_name(folder) == "bin" || folder.find(packages) != std::string::npos) add_program_folder(folder);
@@ -51,7 +68,7 @@ class ToolFinder {
 
   // Its interpreter is a link to the real one, and finds its packages from where the link lies.
   void add_virtual_environment(const std::string& folder) {
-    if (::access((folder + "/../pyvenv.cfg").c_str(), F_OK) == 0) add_search_folder(folder);
+    if (exists(folder + "/../pyvenv.cfg")) add_search_folder(folder);
   }
 
  private:
@@ -69,17 +86,46 @@ class ToolFinder {
     if (const size_t at = folder.find(packages); at != std::string::npos) {
       return grant(folder.substr(0, at + packages.size() - 1));
     }
+    if (is_system(folder) || add_whole_installation(folder)) return;
     const std::string prefix(folder_of(folder));
     const bool is_installation = base_name(folder) == "bin" && !is_within(plan_.home, prefix);
-    grant(folder);
+    const auto is_beside = [&](std::string_view name) { return exists(path_in(prefix, name)); };
+    is_installation&& std::ranges::any_of(usual_places::environment_marks, is_beside)
+        ? grant(folder)
+        : add_programs_in(folder);
     if (!is_installation || plan_.rules.may_read(prefix)) return;
     // ~/.local/share is every program's data, keyrings included.
     if (base_name(prefix) == ".local" || prefix == locate(path_in(plan_.home, ".local")).real)
       return grant(path_in(prefix, "lib"));
-    for (const std::string_view mark : usual_places::whole_installation_marks) {
-      if (::access(path_in(prefix, mark).c_str(), F_OK) == 0) return grant(prefix);
-    }
     for (const std::string_view name : usual_places::beside_programs) grant(path_in(prefix, name));
+  }
+
+  bool add_whole_installation(const std::string& folder) {
+    return std::ranges::any_of(usual_places::whole_installations, [&](const auto& installation) {
+      const std::string top(installation.program.starts_with("bin/") ? folder_of(folder) : folder);
+      const std::string program = path_in(top, installation.program);
+      return folder_of(program) == folder && base_name(top) != ".local" && is_program(program) &&
+             exists(path_in(top, installation.proof)) && plan_.grant_reading(top);
+    });
+  }
+
+  // Whole where it holds nothing but programs, as that costs less.
+  void add_programs_in(const std::string& folder) {
+    if (plan_.rules.may_read(folder)) return;
+    if (is_within(folder, usual_places::windows_drive)) return grant(folder);
+    Words files;
+    Words links;
+    bool holds_more = is_within(plan_.home, folder);
+    for (const std::string& name : list_folder(folder).value_or(Words{})) {
+      std::string path = path_in(folder, name);
+      struct stat status{};
+      const bool wanted = ::lstat(path.c_str(), &status) == 0 && belongs_to_programs(name, status.st_mode);
+      if (wanted) (S_ISLNK(status.st_mode) ? links : files).push_back(std::move(path));
+      holds_more |= !wanted;
+    }
+    if (!holds_more) return grant(folder);
+    for (const std::string& file : files) grant(file);
+    plan_.links.insert(links.begin(), links.end());
   }
 
   void add_linked_programs(const std::string& folder) {
@@ -91,7 +137,7 @@ class ToolFinder {
       const std::string named = path_from(folder, *target);
       if (is_system(named)) continue;
       const Location program = locate(named);
-      if (program.exists && !plan_.is_forgeable(program)) add_program(program.real);
+      if (program.exists && !plan_.is_forgeable(program)) add_program(program);
     }
   }
 
@@ -101,10 +147,10 @@ class ToolFinder {
 
 void grant_plain_cargo_settings(FilePlan& plan) {
   const std::string& workspace = plan.rules.workspace[0];
-  Location file = locate(path_in(plan.home, ".cargo/config.toml"));
+  const Location file = locate(path_in(plan.home, ".cargo/config.toml"));
   if (!file.exists || plan.rules.may_read(file.real)) return;
   const auto text = read_plain_file(file.real);
-  if (text && is_plain_cargo_settings(*text) && plan.grant_reading(std::move(file))) return;
+  if (text && is_plain_cargo_settings(*text) && plan.grant_reading(file)) return;
   // Cargo stops at a settings file above the workspace that it cannot read.
   if (is_within(workspace, plan.home) && ::access(path_in(workspace, "Cargo.toml").c_str(), F_OK) == 0) {
     plan.warnings.emplace_back(
@@ -133,7 +179,7 @@ void grant_installed_tools(FilePlan& plan, const Environment& environment, const
     if (!is_program(path)) continue;
     const std::string absolute = path.starts_with('/') ? path : path_in(real_path(".").value_or("/"), path);
     const Location program = locate(absolute);
-    finder.add_program(program.real);
+    finder.add_program(program);
     if (!program.links.empty() && !is_self_contained(absolute))
       finder.add_virtual_environment(locate(std::string(folder_of(absolute))).real);
     break;

@@ -12,6 +12,7 @@ constexpr int exit_own_failure = 125;
 // What the command line says of a run. A text is empty where its option was not given.
 struct RunOptions {
   enum class Skills { read_only, read_write, off };
+  enum class View { automatic, private_view, shared };
   enum class Backend { seccomp, preload };
 
   Words command{};
@@ -21,6 +22,7 @@ struct RunOptions {
   std::string agent{};
   std::string workspace{};
 
+  View view = View::automatic;
   std::string agent_state{};
   Skills skills = Skills::read_only;
   bool confine_files = true;

@@ -22,15 +22,15 @@ constexpr std::chrono::seconds time_to_stir_after_a_resize{10};
 
 }  // namespace
 
-Result<std::unique_ptr<Relay>> Relay::create(EventLoop& loop, RealTerminal& terminal) {
+Result<std::unique_ptr<Relay>> Relay::create(EventLoop& loop, const View& view, RealTerminal& terminal) {
   constexpr std::string_view failure = "cannot make a terminal for the sandbox";
   constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-  Fd master = TRY(owned(::posix_openpt(flags | O_NONBLOCK), failure));
+  Fd master = TRY(view.open("/dev/ptmx", flags | O_NONBLOCK));
   std::array<char, 64> name{};
   if (::unlockpt(master.get()) != 0 || ::ptsname_r(master.get(), name.data(), name.size()) != 0) {
     return system_failure(failure);
   }
-  Fd slave = TRY(owned(::open(name.data(), flags), failure));
+  Fd slave = TRY(view.open(name.data(), flags));
   Fd for_input = TRY(owned(::fcntl(master.get(), F_DUPFD_CLOEXEC, 3), failure));
   auto relay =
       std::make_unique<Relay>(loop, terminal, std::move(master), std::move(for_input), std::move(slave));

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "launcher/kernel/view.hpp"
 #include "launcher/terminal/real_terminal.hpp"
 #include "launcher/terminal/screen_modes.hpp"
 
@@ -10,7 +11,7 @@ namespace execgate {
 // The sandbox's pseudo-terminal, and the bytes between it and the real one.
 class Relay {
  public:
-  static Result<std::unique_ptr<Relay>> create(EventLoop& loop, RealTerminal& terminal);
+  static Result<std::unique_ptr<Relay>> create(EventLoop& loop, const View& view, RealTerminal& terminal);
   Relay(EventLoop& loop, RealTerminal& terminal, Fd master, Fd for_input, Fd slave);
   ~Relay();
 

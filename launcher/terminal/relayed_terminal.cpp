@@ -30,9 +30,9 @@ bool is_ending_signal_pending() {
 
 }  // namespace
 
-Result<std::unique_ptr<Terminal>> RelayedTerminal::create(EventLoop& loop, Desk& desk, Prompt prompt,
-                                                          std::unique_ptr<RealTerminal> real) {
-  auto relay = TRY(Relay::create(loop, *real));
+Result<std::unique_ptr<Terminal>> RelayedTerminal::create(EventLoop& loop, const View& view, Desk& desk,
+                                                          Prompt prompt, std::unique_ptr<RealTerminal> real) {
+  auto relay = TRY(Relay::create(loop, view, *real));
   auto terminal = std::make_unique<RelayedTerminal>(loop, desk, prompt, std::move(real), std::move(relay));
   std::array<int, 2> ends{};
   TRY(checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "socketpair"));

@@ -14,8 +14,8 @@ namespace execgate {
 // it when it reaches for the terminal, and only then is the real one taken from the others.
 class RelayedTerminal final : public Terminal {
  public:
-  static Result<std::unique_ptr<Terminal>> create(EventLoop& loop, Desk& desk, Prompt prompt,
-                                                  std::unique_ptr<RealTerminal> real);
+  static Result<std::unique_ptr<Terminal>> create(EventLoop& loop, const View& view, Desk& desk,
+                                                  Prompt prompt, std::unique_ptr<RealTerminal> real);
   RelayedTerminal(EventLoop& loop, Desk& desk, Prompt prompt, std::unique_ptr<RealTerminal> real,
                   std::unique_ptr<Relay> relay);
   ~RelayedTerminal() override;

@@ -42,13 +42,14 @@ class NoTerminal final : public Terminal {
 
 }  // namespace
 
-Result<std::unique_ptr<Terminal>> Terminal::create(EventLoop& loop, Desk& desk, Prompt prompt) {
+Result<std::unique_ptr<Terminal>> Terminal::create(EventLoop& loop, const View& view, Desk& desk,
+                                                   Prompt prompt) {
   auto real = RealTerminal::find(loop);
   // Another run has claimed the controlling terminal, and the sandbox must not get it afterwards.
   if (!real && real.error().code == EBUSY) return std::make_unique<NoTerminal>(NoTerminal::Session::own);
   if (!real) return Failure(real.error());
   if (*real == nullptr) return std::make_unique<NoTerminal>(NoTerminal::Session::same);
-  return RelayedTerminal::create(loop, desk, prompt, std::move(*real));
+  return RelayedTerminal::create(loop, view, desk, prompt, std::move(*real));
 }
 
 }  // namespace execgate

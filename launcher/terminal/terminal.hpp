@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launcher/decide/desk.hpp"
+#include "launcher/kernel/view.hpp"
 
 namespace execgate {
 
@@ -8,7 +9,8 @@ namespace execgate {
 class Terminal {
  public:
   enum class Prompt { on, off };
-  static Result<std::unique_ptr<Terminal>> create(EventLoop& loop, Desk& desk, Prompt prompt);
+  static Result<std::unique_ptr<Terminal>> create(EventLoop& loop, const View& view, Desk& desk,
+                                                  Prompt prompt);
   // Runs once every process in the sandbox has ended.
   virtual ~Terminal() = default;
 

@@ -7,7 +7,7 @@ namespace execgate {
 
 ExecGate::ExecGate(const GateServices& services, Tracer& tracer, ProcessGate& processes, ExecJudge& judge)
     : services_(services), tracer_(tracer), processes_(processes), judge_(judge) {
-  services.listener.on({"execve", "execveat"}, [this](const CallPtr& call) { return receive(call); });
+  services.listener.on(Gate::exec, [this](const CallPtr& call) { return receive(call); });
 }
 
 Result<> ExecGate::receive(const CallPtr& call) {
@@ -108,7 +108,7 @@ Result<> ExecGate::start_traced(const CallPtr& call, const ExecPtr& exec, pid_t 
 
 void ExecGate::on_stop(const Tracer::Stop& stop, JudgedExec& exec) {
   if (stop.kind != Tracer::Stop::Kind::exec) return tracer_.release(stop);
-  const Target process(stop.thread, services_.listener.divergence());
+  const Target process(stop.thread, services_.listener.context());
   if (const auto admitted = admit(process, exec); !admitted)
     return kill(process, exec.action, admitted.error());
   if (!exec.second_open) return tracer_.release(stop);

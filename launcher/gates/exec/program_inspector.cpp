@@ -1,6 +1,6 @@
 #include "launcher/gates/exec/program_inspector.hpp"
 
-#include <deque>
+#include <algorithm>
 
 #include "launcher/kernel/path_resolver.hpp"
 
@@ -8,7 +8,6 @@ namespace execgate {
 namespace {
 
 constexpr size_t most_known_programs = 4096;
-constexpr int most_links_in_a_name = 40;
 
 Result<ExecutableFormat> read_format(int readable) {
   std::array<char, ExecutableFormat::header_size> header;
@@ -23,51 +22,46 @@ bool is_descriptor_path(std::string_view path) {
 
 }  // namespace
 
-bool ProgramInspector::agent_can_change(const std::string& real_path, const struct stat& status) const {
-  return rules_allow_writing_(real_path) &&
-         (status.st_uid == ::geteuid() || ::faccessat(AT_FDCWD, real_path.c_str(), W_OK, AT_EACCESS) == 0);
+bool ProgramInspector::agent_can_change(const View& view, const std::string& real_path) const {
+  if (!rules_allow_writing_(real_path)) return false;
+  const auto file = view.open(real_path, O_PATH);
+  const auto status = file ? status_of(file->get()) : Failure(file.error());
+  return !status || status->st_uid == ::geteuid() ||
+         ::faccessat(AT_FDCWD, fd_link(file->get()).c_str(), W_OK, AT_EACCESS) == 0;
 }
 
-// Whether no folder on the way to the file, through every link, and not the file itself, is the agent's.
-bool ProgramInspector::is_fixed(const std::string& path) const {
-  std::deque<std::string> names;
-  std::string reached;
-  const auto enter = [&](std::string_view more) {
-    const auto pieces = split(more, '/');
-    names.insert(names.begin(), pieces.begin(), pieces.end());
-    if (more.starts_with('/')) reached.clear();
+// Whether the agent can replace no name on the way to the file, through every link, and cannot change the
+// file.
+bool ProgramInspector::is_fixed(const View& view, const std::string& path) const {
+  const auto is_mount_point = [&](const std::string& name) {
+    struct statx status{};
+    return view.is_private() &&
+           ::statx(view.root(), name.c_str() + 1, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+           (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
   };
-  struct stat status{};
-  if (::stat("/", &status) != 0 || agent_can_change("/", status)) return false;
-  enter(path);
-  for (int links = 0; !names.empty();) {
-    const std::string name = std::move(names.front());
-    names.pop_front();
-    if (name == "..") reached.resize(reached.empty() ? 0 : reached.rfind('/'));
-    if (name == ".." || name == ".") continue;
-    const std::string next = fmt::format("{}/{}", reached, name);
-    if (next == "/proc" || ::lstat(next.c_str(), &status) != 0) return false;
-    if (S_ISLNK(status.st_mode)) {
-      const auto link = read_link(next);
-      if (!link || ++links > most_links_in_a_name) return false;
-      enter(*link);
-    } else if (agent_can_change(next, status)) {
-      return false;
-    } else {
-      reached = next;
+  const auto can_be_replaced = [&](const std::string& name) {
+    return name == "/proc" || (agent_can_change(view, std::string(folder_of(name))) && !is_mount_point(name));
+  };
+  const Location location = view.locate(path);
+  Words names = location.links;
+  names.insert(names.end(), location.left_folders.begin(), location.left_folders.end());
+  names.push_back(location.real);
+  for (std::string name : names) {
+    for (; name != "/"; name = std::string(folder_of(name))) {
+      if (can_be_replaced(name)) return false;
     }
   }
-  return true;
+  return location.exists && !agent_can_change(view, location.real);
 }
 
-bool ProgramInspector::is_unchanged_on_path(const ProgramFile& file) const {
+bool ProgramInspector::is_unchanged_on_path(const View& view, const ProgramFile& file) const {
   const std::string& path = file.program.path;
   const auto installed = index_.unchanged_on_path(base_name(path), file.stamp);
   if (!installed || *installed == path) return installed.has_value();
   // An interpreter opens its script again, by a name that could by then lead elsewhere.
-  if (!file.format.is_elf && is_fixed(*installed)) return false;
-  const auto folder = real_path(std::string(folder_of(path)));
-  return folder && *folder == real_path(std::string(folder_of(*installed))).value_or("");
+  if (!file.format.is_elf && is_fixed(view, *installed)) return false;
+  return view.locate(std::string(folder_of(path))).real ==
+         view.locate(std::string(folder_of(*installed))).real;
 }
 
 Result<ProgramFile> ProgramInspector::describe(const Target& target, int file, const FileStamp& stamp,
@@ -88,16 +82,14 @@ Result<ProgramFile> ProgramInspector::describe(const Target& target, int file, c
   if (path.empty()) program.path = program.real_path;
 
   // In a root of the agent's making, even the real program loads the agent's libraries.
-  const bool same_root =
-      !target.divergence().root || FileId::of(TRY(target.stat_entry("root"))) ==
-                                       FileId::of(TRY(status_of(TRY(open_file("/", O_PATH)).get())));
-  struct stat named{};
-  if (!same_root || (path.empty() && !found.format.is_elf) || ::stat(program.path.c_str(), &named) != 0 ||
-      FileId::of(named) != stamp.id) {
+  const View& view = target.view();
+  const bool same_root = !target.context().changed_root ||
+                         FileId::of(TRY(target.stat_entry("root"))) == FileId::of(TRY(view.status("/")));
+  const auto named = view.status(program.path);
+  if (!same_root || (path.empty() && !found.format.is_elf) || !named || FileId::of(*named) != stamp.id)
     return found;
-  }
-  found.fixed_name = is_fixed(program.path);
-  program.genuine = found.fixed_name || is_unchanged_on_path(found);
+  found.fixed_name = is_fixed(view, program.path);
+  program.genuine = found.fixed_name || is_unchanged_on_path(view, found);
   return found;
 }
 
@@ -106,7 +98,7 @@ Result<ProgramFilePtr> ProgramInspector::inspect(const Target& target, int file,
   if (!S_ISREG(status.st_mode)) return system_failure(path, EACCES);
   const FileStamp stamp = FileStamp::of(status);
   // A file of this run could change again within one tick of the clock, and keep its stamp.
-  const bool lasting = !path.empty() && !target.divergence().root && index_.predates_start(stamp);
+  const bool lasting = !path.empty() && !target.context().changed_root && index_.predates_start(stamp);
   if (const auto found = known_.find(path);
       lasting && found != known_.end() && found->second->stamp == stamp) {
     return found->second;

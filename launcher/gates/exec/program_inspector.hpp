@@ -36,9 +36,9 @@ class ProgramInspector {
  private:
   Result<ProgramFile> describe(const Target& target, int file, const FileStamp& stamp,
                                const std::string& path) const;
-  bool agent_can_change(const std::string& real_path, const struct stat& status) const;
-  bool is_fixed(const std::string& path) const;
-  bool is_unchanged_on_path(const ProgramFile& file) const;
+  bool agent_can_change(const View& view, const std::string& real_path) const;
+  bool is_fixed(const View& view, const std::string& path) const;
+  bool is_unchanged_on_path(const View& view, const ProgramFile& file) const;
 
   ProgramIndex index_;
   IsWritable rules_allow_writing_;

@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/xattr.h>
 
+#include <algorithm>
+
 #include "launcher/gates/file/broker.hpp"
 
 // Mode, owner, times, extended attributes and size: Landlock governs none of them on every kernel.
@@ -102,11 +104,6 @@ Result<Edit> read_size(const Call& call, size_t first) {
   };
 }
 
-bool sets_inode_flags(const Call& call) {
-  const auto request = static_cast<uint32_t>(call.arg(1));
-  return request == FS_IOC_SETFLAGS || request == FS_IOC32_SETFLAGS || request == FS_IOC_FSSETXATTR;
-}
-
 Result<Edit> read_inode_flags(const Call& call, size_t first) {
   const bool extended = static_cast<uint32_t>(call.arg(first)) == FS_IOC_FSSETXATTR;
   fsxattr value{};
@@ -143,8 +140,8 @@ constexpr AttributeCall attribute_calls[] = {
     {"fremovexattr", Naming::descriptor, read_removed_attribute},
     {"truncate", Naming::path, read_size},
     {"truncate64", Naming::path, read_size},
+    {"ioctl", Naming::descriptor, read_inode_flags},
 };
-constexpr AttributeCall inode_flags_call{"ioctl", Naming::descriptor, read_inode_flags};
 
 bool names_a_descriptor(const Call& call, const AttributeCall& form) {
   return form.naming == Naming::descriptor ||
@@ -188,7 +185,8 @@ Result<> edit_attribute(Broker& broker, const AttributeCall& form, const CallPtr
       file.path.empty() ||
       (file.status.st_nlink == 0 && broker.rules().judge_write(file.path).decision != Decision::deny);
   const auto again = [&broker, &form](const CallPtr& parked) { return edit_attribute(broker, form, parked); };
-  if (is_unnamed || broker.clear(call, {Change::Kind::content, file.path, FileId::of(file.status)}, again)) {
+  if (is_unnamed ||
+      broker.authorise(call, {Change::Kind::content, file.path, FileId::of(file.status)}, again)) {
     TRY(answer_with(*call, [&] { return edit(file); }));
   }
   return {};
@@ -197,11 +195,11 @@ Result<> edit_attribute(Broker& broker, const AttributeCall& form, const CallPtr
 }  // namespace
 
 void serve_attribute_calls(Broker& broker) {
-  const auto handler = [&broker](const AttributeCall& form) {
-    return [&broker, &form](const CallPtr& call) { return edit_attribute(broker, form, call); };
-  };
-  for (const AttributeCall& form : attribute_calls) broker.services().listener.on({form.name}, handler(form));
-  broker.services().listener.on_when("ioctl", sets_inode_flags, handler(inode_flags_call));
+  broker.services().listener.on(Gate::file_attribute, [&broker](const CallPtr& call) -> Result<> {
+    const auto* form = std::ranges::find(attribute_calls, call->name(), &AttributeCall::name);
+    if (form == std::end(attribute_calls)) return fail("no gate serves it");
+    return edit_attribute(broker, *form, call);
+  });
 }
 
 }  // namespace execgate

@@ -11,7 +11,7 @@
 namespace execgate {
 namespace {
 
-std::optional<FileId> file_named(const std::string& path, int folder = AT_FDCWD) {
+std::optional<FileId> file_named(const std::string& path, int folder) {
   struct stat status{};
   if (::fstatat(folder, path.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
   return FileId::of(status);
@@ -25,36 +25,61 @@ bool is_second_proc_mount(const HeldFile& file) {
 
 }  // namespace
 
-Broker::Broker(const GateServices& services, const PathRules& rules)
-    : services_(services), rules_(rules), brokering_(rules.brokering()) {
+Broker::Broker(const GateServices& services, const SandboxDescription& sandbox, const View& view,
+               std::set<FileId> hosts_streams)
+    : services_(services),
+      sandbox_(sandbox),
+      rules_(sandbox.files),
+      view_(view),
+      hosts_streams_(std::move(hosts_streams)),
+      brokering_(rules_.brokering()) {
   if (brokering_ == Brokering::none) return;
-  for (const Shield& shield : rules.shields) {
-    Fd file = open_without_links(shield.path);
+  for (const ProtectedPath& protection : rules_.protected_paths) {
+    Fd file = open_without_links(protection.path);
     const auto status = status_of(file.get());
     if (status && S_ISREG(status->st_mode) && status->st_nlink > 1) {
-      shielded_files_[FileId::of(*status)] = {std::move(file), shield.path};
+      protected_files_[FileId::of(*status)] = {std::move(file), protection.path};
     }
   }
 }
 
 Broker::~Broker() {
   for (const auto& [path, file] : scratch_) {
-    if (file_named(path) == file) ::unlink(path.c_str());
+    const auto folder = view_.open(std::string(folder_of(path)), O_PATH);
+    const std::string name(base_name(path));
+    if (folder && file_named(name, folder->get()) == file) ::unlinkat(folder->get(), name.c_str(), 0);
   }
+}
+
+std::optional<FileId> Broker::file_at(const std::string& path) const {
+  const auto status = view_.status(path, O_NOFOLLOW);
+  return status ? std::optional(FileId::of(*status)) : std::nullopt;
+}
+
+bool Broker::is_own_shared_memory(const std::string& path) const {
+  if (sandbox_.machine != Machine::host || folder_of(path) != "/dev/shm" || rules_.hiding(path) != nullptr)
+    return false;
+  const auto file = file_at(path);
+  return !file || own_shared_memory_.contains(*file);
+}
+
+void Broker::note_made(const std::string& path, int file) {
+  if (folder_of(path) != "/dev/shm") return;
+  if (const auto status = status_of(file)) own_shared_memory_.insert(FileId::of(*status));
 }
 
 // On a file system that ignores case, ".ENV" is ".env".
 std::string Broker::as_rules_spell_it(std::string path) const {
   if (brokering_ == Brokering::none) return path;
-  for (const Shield& shield : rules_.shields) {
-    const size_t length = std::min(path.size(), shield.path.size());
-    if (path.compare(0, length, shield.path, 0, length) == 0 ||
-        ::strncasecmp(path.c_str(), shield.path.c_str(), length) != 0) {
+  for (const ProtectedPath& protection : rules_.protected_paths) {
+    const size_t length = std::min(path.size(), protection.path.size());
+    if (path.compare(0, length, protection.path, 0, length) == 0 ||
+        ::strncasecmp(path.c_str(), protection.path.c_str(), length) != 0) {
       continue;
     }
-    const std::string spelling = shield.path.substr(0, length);
-    const auto file = file_named(spelling);
-    if (file && file == file_named(path.substr(0, length))) path.replace(0, length, spelling);
+    const std::string spelling = protection.path.substr(0, length);
+    const auto file = file_at(spelling);
+    if (file && file == file_at(path.substr(0, length))) path.replace(0, length, spelling);
   }
   return path;
 }
@@ -66,11 +91,13 @@ Result<HeldFile> Broker::hold(Fd file) const {
     return HeldFile{std::move(file), status, ""};
   }
   constexpr std::string_view deleted = " (deleted)";
-  if (path.ends_with(deleted) && file_named(path) != FileId::of(status))
+  if (path.ends_with(deleted) && file_at(path) != FileId::of(status))
     path.resize(path.size() - deleted.size());
-  if (const auto known = shielded_files_.find(FileId::of(status)); known != shielded_files_.end()) {
+  if (const auto known = protected_files_.find(FileId::of(status)); known != protected_files_.end()) {
     path = known->second.second;
   }
+  // Its path on the host would pass for one in a folder of the sandbox's own.
+  if (hosts_streams_.contains(FileId::of(status)) && rules_.is_private(path)) path.insert(0, "/host");
   HeldFile held{std::move(file), status, as_rules_spell_it(std::move(path))};
   if (brokering_ != Brokering::none && is_second_proc_mount(held)) return system_failure(held.path, EACCES);
   return held;
@@ -96,7 +123,8 @@ bool Broker::is_approved(const Change& change) const {
          (scratch != scratch_.end() && scratch->second == change.file);
 }
 
-bool Broker::clear(const CallPtr& call, const Change& change, const Listener::Handler& again) {
+bool Broker::authorise(const CallPtr& call, const Change& change, const Listener::Handler& again) {
+  if (is_own_shared_memory(change.path)) return true;
   Ruling ruling = change.kind == Change::Kind::content ? rules_.judge_write(change.path)
                                                        : rules_.judge_replacement(change.path);
   if (ruling.decision == Decision::allow || (ruling.decision == Decision::ask && is_approved(change)))

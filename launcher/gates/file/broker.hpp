@@ -8,6 +8,7 @@
 #include "launcher/gates/file/written_files.hpp"
 #include "launcher/gates/gate_services.hpp"
 #include "launcher/kernel/path_resolver.hpp"
+#include "launcher/setup/description.hpp"
 
 namespace execgate {
 
@@ -37,16 +38,29 @@ struct Change {
   std::optional<FileId> file{};
 };
 
-// What the handlers of trapped file calls share: they hold the file, clear the change, and then make it.
+// What the handlers of trapped file calls share: they hold the file, authorise the change, and then make it.
 class Broker {
  public:
-  Broker(const GateServices& services, const PathRules& rules);
+  // `hosts_streams` are the host's files that the private view reaches through its standard streams.
+  Broker(const GateServices& services, const SandboxDescription& sandbox, const View& view,
+         std::set<FileId> hosts_streams);
   Broker(const Broker&) = delete;
   ~Broker();
 
   const GateServices& services() const { return services_; }
   const PathRules& rules() const { return rules_; }
   Brokering brokering() const { return brokering_; }
+  bool is_tracked(const std::string& hidden_file) const {
+    return sandbox_.tracked_hidden_files.contains(hidden_file);
+  }
+
+  // On a host, /dev/shm is the user's other programs' too. The sandbox has the free names, and the files that
+  // it made.
+  bool is_own_shared_memory(const std::string& path) const;
+  void note_made(const std::string& path, int file);
+  bool in_write_area(const std::string& path) const {
+    return rules_.in_write_area(path) || is_own_shared_memory(path);
+  }
 
   Result<HeldFile> hold(Fd file) const;
   Result<HeldEntry> hold(FolderEntry entry) const;
@@ -55,7 +69,7 @@ class Broker {
 
   // True where the change may be made now. Otherwise the call is refused, or parked: once its question is
   // approved, `again` judges the call anew, since what it names may have changed meanwhile.
-  bool clear(const CallPtr& call, const Change& change, const Listener::Handler& again);
+  bool authorise(const CallPtr& call, const Change& change, const Listener::Handler& again);
 
   // Under `ask`, a file from mkstemp() raises no question until it is renamed, and goes if it never is.
   bool admits_as_scratch(const std::string& path, int flags, mode_t mode) const;
@@ -63,14 +77,19 @@ class Broker {
   void forget_scratch(const std::string& path) { scratch_.erase(path); }
 
  private:
+  std::optional<FileId> file_at(const std::string& path) const;
   std::string as_rules_spell_it(std::string path) const;
   bool is_approved(const Change& change) const;
 
   GateServices services_;
+  const SandboxDescription& sandbox_;
   const PathRules& rules_;
+  const View& view_;
+  std::set<FileId> hosts_streams_;
+  std::set<FileId> own_shared_memory_;
   Brokering brokering_;
   // Known by inode too, for their hard links. Held, so that the numbers are not reused.
-  std::map<FileId, std::pair<Fd, std::string>> shielded_files_;
+  std::map<FileId, std::pair<Fd, std::string>> protected_files_;
   WrittenFiles written_files_;
   bool all_approved_ = false;
   std::set<std::string> approved_;

@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include "launcher/gates/file/special_files.hpp"
 
 namespace execgate {
@@ -33,7 +35,7 @@ class OpenCall {
     if ((flags_ & O_ACCMODE) == O_ACCMODE) return system_failure("open", EACCES);
     const auto path = call_->target().read_path(path_address_);
     if (broker_.brokering() == Brokering::none && is_landlock_enough() &&
-        !(path && (path->starts_with("/dev/pts/") || path->starts_with("/proc/")))) {
+        !(path && (path->starts_with("/dev/") || path->starts_with("/proc/")))) {
       return leave_to_landlock();
     }
     if (!path) return Failure(path.error());
@@ -67,8 +69,8 @@ class OpenCall {
     return {};
   }
 
-  bool clear(const Change& change) {
-    return broker_.clear(
+  bool authorise(const Change& change) {
+    return broker_.authorise(
         call_, change, [&broker = broker_](const CallPtr& parked) { return OpenCall(broker, parked).run(); });
   }
 
@@ -90,14 +92,22 @@ class OpenCall {
   }
 
   Result<> open_to_read(HeldFile file) {
-    if (const Shield* shield = broker_.rules().hiding(file.path)) {
+    if (const ProtectedPath* protection = broker_.rules().hiding(file.path)) {
+      // Programs that load a settings file stop where it is forbidden, but not where it is empty.
+      if (protection->layer && S_ISREG(file.status.st_mode) && !broker_.is_tracked(file.path) &&
+          broker_.rules().hiding(folder_of(file.path)) == nullptr) {
+        return give(TRY(broker_.hold(TRY(owned(::memfd_create("hidden", MFD_CLOEXEC), "memfd_create")))));
+      }
       const std::string rule =
-          shield->rule.empty() ? "" : fmt::format(" (rule \"{}\")", printable(shield->rule));
-      call_->refuse(fmt::format("denied: read {}{}: {}", printable(file.path), rule, shield->reason), EACCES);
+          protection->rule.empty() ? "" : fmt::format(" (rule \"{}\")", printable(protection->rule));
+      call_->refuse(fmt::format("denied: read {}{}: {}", printable(file.path), rule, protection->reason),
+                    EACCES);
       return {};
     }
-    if ((!broker_.rules().may_read(file.path) && !is_standard_input(file.status)) ||
-        (is_within(file.path, "/proc") && !may_read_process_file(file.path, broker_.services().lineages))) {
+    if ((!broker_.rules().may_read(file.path) && !is_standard_input(file.status) &&
+         !broker_.is_own_shared_memory(file.path)) ||
+        (is_within(file.path, "/proc") &&
+         !may_read_process_file(file.path, call_->target(), broker_.services().lineages))) {
       return leave_to_landlock();
     }
     if (is_controlling_terminal_alias(file.status)) file.fd = TRY(controlling_terminal(call_->target()));
@@ -108,12 +118,12 @@ class OpenCall {
     if (is_within(file.path, "/proc")) {
       return may_write_process_file(file.path, call_->target()) ? give(std::move(file)) : leave_to_landlock();
     }
-    if (!broker_.rules().in_write_area(file.path) || is_controlling_terminal_alias(file.status) ||
+    if (!broker_.in_write_area(file.path) || is_controlling_terminal_alias(file.status) ||
         (is_landlock_enough() && is_standard_output(file.status))) {
       return leave_to_landlock();
     }
-    return clear({Change::Kind::content, file.path, FileId::of(file.status)}) ? give(std::move(file))
-                                                                              : Result<>();
+    return authorise({Change::Kind::content, file.path, FileId::of(file.status)}) ? give(std::move(file))
+                                                                                  : Result<>();
   }
 
   // It changes nothing until it is given a name, so under `ask` the question waits for that.
@@ -129,10 +139,11 @@ class OpenCall {
     const HeldEntry entry = TRY(broker_.hold(TRY(resolve_entry(call_->target(), folder_, path, last_link))));
     if (entry.name.ends_with('/')) return system_failure("open", EISDIR);
     if (entry.file) return system_failure("open", EEXIST);
-    if (!broker_.rules().in_write_area(entry.path)) return leave_to_landlock();
+    if (!broker_.in_write_area(entry.path)) return leave_to_landlock();
     const bool is_scratch = broker_.admits_as_scratch(entry.path, flags_, mode_);
-    if (!is_scratch && !clear({Change::Kind::new_file, entry.path})) return {};
+    if (!is_scratch && !authorise({Change::Kind::new_file, entry.path})) return {};
     const Fd file = TRY(make(entry.folder.get(), entry.name, flags_ | O_EXCL));
+    if (file) broker_.note_made(entry.path, file.get());
     if (is_scratch && file) broker_.add_scratch(entry.path, FileId::of(TRY(status_of(file.get()))));
     return {};
   }
@@ -159,7 +170,7 @@ class OpenCall {
 }  // namespace
 
 void serve_open_calls(Broker& broker) {
-  broker.services().listener.on({"open", "openat", "creat"},
+  broker.services().listener.on(Gate::file_open,
                                 [&broker](const CallPtr& call) { return OpenCall(broker, call).run(); });
 }
 

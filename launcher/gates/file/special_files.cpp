@@ -48,19 +48,19 @@ bool holds_master(const Target& process, unsigned index) {
 
 }  // namespace
 
-bool may_read_process_file(std::string_view path, const Lineages& lineages) {
+bool may_read_process_file(std::string_view path, const Target& caller, const Lineages& lineages) {
   static constexpr auto open_to_all = std::to_array<std::string_view>(
       {"", "task", "stat", "statm", "status", "cmdline", "comm", "cgroup", "limits", "loginuid", "mounts",
        "mountinfo", "net", "oom_score", "oom_score_adj"});
   const ProcessFile file = process_file_at(path);
   return file.thread == 0 || std::ranges::count(open_to_all, file.entry) > 0 ||
-         lineages.is_inside(file.thread);
+         lineages.is_inside(caller.outer_id(file.thread));
 }
 
 bool may_write_process_file(std::string_view path, const Target& caller) {
   const ProcessFile file = process_file_at(path);
   if (file.entry != "mem" && file.entry != "comm" && file.entry != "coredump_filter") return false;
-  const auto owner = read_process_status(file.thread);
+  const auto owner = read_process_status(caller.outer_id(file.thread));
   if (!owner) return false;
   return owner->process == caller.process() ||
          (file.entry == "mem" && owner->tracer != 0 && Target(owner->tracer).process() == caller.process());
@@ -80,19 +80,21 @@ bool is_controlling_terminal_alias(const struct stat& status) {
 
 bool is_sandbox_terminal(const HeldFile& terminal, const Target& caller, const Lineages& lineages) {
   if (!is_within(terminal.path, "/dev/pts")) return false;
+  if (caller.view().is_private()) return true;
   const unsigned index = minor(terminal.status.st_rdev);
   if (holds_master(caller, index) || terminal_of(caller.thread()) == terminal.status.st_rdev) return true;
   return std::ranges::any_of(all_processes(), [&](pid_t process) {
     return (process == ::getpid() || lineages.is_inside(process)) &&
-           holds_master(Target(process, caller.divergence()), index);
+           holds_master(Target(process, caller.context()), index);
   });
 }
 
 Result<Fd> controlling_terminal(const Target& caller) {
   const dev_t terminal = terminal_of(caller.thread());
-  if (terminal != 0 && terminal == terminal_of(::getpid())) return open_file("/dev/tty", O_PATH);
+  if (!caller.view().is_private() && terminal != 0 && terminal == terminal_of(::getpid()))
+    return open_file("/dev/tty", O_PATH);
   if (major(terminal) != UNIX98_PTY_SLAVE_MAJOR) return system_failure("/dev/tty", ENXIO);
-  return open_file(fmt::format("/dev/pts/{}", minor(terminal)), O_PATH);
+  return caller.view().open(fmt::format("/dev/pts/{}", minor(terminal)), O_PATH);
 }
 
 }  // namespace execgate

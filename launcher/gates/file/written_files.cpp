@@ -32,7 +32,7 @@ Fd WrittenFiles::copy_descriptor(const Target& caller, int fd) {
 }
 
 std::optional<WrittenFiles::Copy> WrittenFiles::find(const Target& caller, int fd) {
-  if (!possible_ || caller.divergence().identity) return std::nullopt;
+  if (!possible_ || caller.context().identity) return std::nullopt;
   Fd copy = copy_descriptor(caller, fd);
   if (!copy) return std::nullopt;
   const int mode = ::fcntl(copy.get(), F_GETFL) & O_ACCMODE;

@@ -17,11 +17,11 @@ class HookedCall final : public WaitingCall, public std::enable_shared_from_this
     LineagePtr lineage{};
   };
 
-  HookedCall(EventLoop& loop, const Listener& listener, Request request, Divergence divergence)
+  HookedCall(EventLoop& loop, const Listener& listener, Request request, TargetContext context)
       : loop_(loop),
         listener_(listener),
         request_(std::move(request)),
-        target_(request_.message.header().thread, std::move(divergence)) {}
+        target_(request_.message.header().thread, std::move(context)) {}
   ~HookedCall() override { fail(EPERM); }
 
   const ShimMessage& message() const { return request_.message; }

@@ -36,15 +36,17 @@ class PreloadBackend : public Backend {
   ~PreloadBackend() override { end_strays(lineages_->secret()); }
 
   Lineages& lineages() override { return *lineages_; }
-  bool traps_calls() const override { return false; }
 
-  Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services, const FileGate& /*files*/,
-                                                     Credentials& credentials,
-                                                     Environment& environment) override {
-    TRY(server_.listen_at(folder_->socket(), services.listener));
+  void adapt(Environment& environment) const override {
     environment = without_shim(environment.entries());
     let_sanitized_programs_run(environment);
-    return shim_network(server_, services, policy_, credentials, environment);
+  }
+
+  Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services,
+                                                     const SandboxDescription& sandbox,
+                                                     Credentials& credentials) override {
+    TRY(server_.listen_at(folder_->socket(), services.listener));
+    return shim_network(server_, services, policy_, sandbox, credentials);
   }
 
   std::unique_ptr<ExecGates> guard_execs(const GateServices& services, ExecJudge& judge) override {

@@ -159,10 +159,9 @@ class ShimNetwork : public NetworkGate {
 }  // namespace
 
 Result<std::unique_ptr<NetworkGate>> shim_network(ShimServer& server, const GateServices& services,
-                                                  const Policy& policy, Credentials& credentials,
-                                                  Environment& environment) {
-  auto proxies = TRY(ProxySettings::read(own_environment()));
-  ProxySettings::remove_variables(environment);
+                                                  const Policy& policy, const SandboxDescription& sandbox,
+                                                  Credentials& credentials) {
+  auto proxies = sandbox.proxies;
   return std::make_unique<ShimNetwork>(server, services, policy, TRY(HostJudge::create(policy)),
                                        std::move(proxies), credentials);
 }

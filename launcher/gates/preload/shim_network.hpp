@@ -8,7 +8,7 @@ namespace execgate {
 // Serves the shim's connects, datagrams and look-ups with the parts of the network gate.
 // Takes a company proxy out of `environment`.
 Result<std::unique_ptr<NetworkGate>> shim_network(ShimServer& server, const GateServices& services,
-                                                  const Policy& policy, Credentials& credentials,
-                                                  Environment& environment);
+                                                  const Policy& policy, const SandboxDescription& sandbox,
+                                                  Credentials& credentials);
 
 }  // namespace execgate

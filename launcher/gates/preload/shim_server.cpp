@@ -35,7 +35,7 @@ bool can_inspect(const Target& caller, const ShimRequest& header) {
 Result<> ShimServer::listen_at(const std::string& path, const Listener& listener) {
   listener_ = &listener;
   // No call says when a process changes its ids, so where one could, they are always looked up.
-  divergence_.identity = CapabilitySets::current().permitted != 0;
+  context_.identity = CapabilitySets::current().permitted != 0;
   socket_ = TRY(owned(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket"));
   TRY(with_socket_path(::bind, socket_.get(), path));
   TRY(checked(::chmod(path.c_str(), 0666), "chmod"));
@@ -77,8 +77,7 @@ void ShimServer::receive(int channel) {
     arriving_.erase(channel);
   } else if (arriving.request.message.is_complete()) {
     arriving.watch = {};
-    const auto call =
-        std::make_shared<HookedCall>(loop_, *listener_, std::move(arriving.request), divergence_);
+    const auto call = std::make_shared<HookedCall>(loop_, *listener_, std::move(arriving.request), context_);
     arriving_.erase(channel);
     const auto served = dispatch(call);
     if (served) return;

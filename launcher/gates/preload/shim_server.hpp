@@ -32,7 +32,7 @@ class ShimServer {
   EventLoop& loop_;
   ShimLineages& lineages_;
   const Listener* listener_ = nullptr;
-  Divergence divergence_;
+  TargetContext context_;
   Fd socket_;
   Subscription watch_;
   std::map<int, Arriving> arriving_;

@@ -7,8 +7,8 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 
+#include "launcher/gates/process/neighbour_calls.hpp"
 #include "launcher/kernel/capabilities.hpp"
-#include "launcher/kernel/filter/identity_calls.hpp"
 #include "launcher/kernel/injection.hpp"
 
 namespace execgate {
@@ -34,22 +34,24 @@ ProcessGate::ProcessGate(const GateServices& services, Tracer& tracer, bool coul
       could_refuse_(could_refuse),
       own_capabilities_(CapabilitySets::current().permitted) {
   Listener& listener = services.listener;
-  listener.on({"ptrace"}, [this](const CallPtr& call) {
+  listener.on(Gate::trace, [this](const CallPtr& call) {
+    if (call->name() != "ptrace") return take_control(call, call->int_arg(0));
     services_.lineages.of(call->target())->asked_to_trace = true;
     return call->int_arg(0) == PTRACE_TRACEME ? offer_control(call) : take_control(call, call->int_arg(1));
   });
-  listener.on({"process_vm_writev"},
-              [this](const CallPtr& call) { return take_control(call, call->int_arg(0)); });
-  listener.on({"prlimit64"}, [this](const CallPtr& call) { return set_limit(call); });
-  const auto change = [this](const CallPtr& call) { return change_identity(call); };
-  for (const char* name : identity_calls) listener.on({name}, change);
-  listener.on({"prctl"}, change);
-  listener.on({"chroot"}, [this](const CallPtr& call) -> Result<> {
-    services_.listener.divergence().root |= own_capabilities_ != 0;
+  listener.on(Gate::resource_limit, [this](const CallPtr& call) { return set_limit(call); });
+  listener.on(Gate::identity, [this](const CallPtr& call) { return change_identity(call); });
+  listener.on(Gate::chroot, [this](const CallPtr& call) -> Result<> {
+    services_.listener.context().changed_root |= own_capabilities_ != 0;
     call->proceed();
     return {};
   });
-  listener.on({"clone", "unshare"}, [this](const CallPtr& call) { return clone(call); });
+  listener.on(Gate::new_namespace, [](const CallPtr& /*call*/) -> Result<> {
+    return fail(
+        "namespaces cannot be made here, so a second sandbox such as bubblewrap cannot nest: turn it off");
+  });
+  listener.on(Gate::shared_folder, [this](const CallPtr& call) { return clone(call); });
+  serve_neighbour_calls(services);
 }
 
 bool ProcessGate::trusts_tracer(pid_t tracer) const {
@@ -59,10 +61,6 @@ bool ProcessGate::trusts_tracer(pid_t tracer) const {
 }
 
 Result<> ProcessGate::clone(const CallPtr& call) {
-  if ((call->arg(0) & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET)) != 0) {
-    return fail(
-        "namespaces cannot be made here, so a second sandbox such as bubblewrap cannot nest: turn it off");
-  }
   if (trusts_tracer(TRY(call->target().status())->tracer)) {
     call->proceed();
     return {};
@@ -87,13 +85,14 @@ Result<> ProcessGate::offer_control(const CallPtr& call) {
   return {};
 }
 
-Result<> ProcessGate::take_control(const CallPtr& call, pid_t other) {
+Result<> ProcessGate::take_control(const CallPtr& call, pid_t named) {
+  const pid_t other = call->target().outer_id(named);
   const Lineages& lineages = services_.lineages;
   const Target victim(other);
   if (other <= 0 || !victim.status()) return system_failure("process", ESRCH);
-  if (!lineages.is_inside(other)) return fail("process {} is outside the sandbox", other);
+  if (!lineages.is_inside(other)) return fail("process {} is outside the sandbox", named);
   if (!may_control(call->target(), victim))
-    return fail("process {} has a grant that the caller lacks", other);
+    return fail("process {} has a grant that the caller lacks", named);
   if (pending_.size() > 1000) {
     std::erase_if(pending_, [](const auto& entry) {
       return !may_still_be_in_call(entry.first, entry.second.call_number);
@@ -115,15 +114,14 @@ pid_t ProcessGate::pending_controller(pid_t process) {
 }
 
 Result<> ProcessGate::set_limit(const CallPtr& call) {
-  const pid_t other = call->int_arg(0);
-  if (other != 0 && !services_.lineages.is_inside(other)) {
+  const pid_t other =
+      call->int_arg(0) == 0 ? call->target().thread() : call->target().outer_id(call->int_arg(0));
+  if (call->int_arg(0) != 0 && !services_.lineages.is_inside(other)) {
     call->fail(Target(other).status() ? EPERM : ESRCH);
   } else if (call->int_arg(1) == RLIMIT_LOCKS) {
     if (call->arg(3) != 0) {
-      const auto access = TRY(call->target().gain_access());
-      rlimit old{};
-      TRY(checked(::prlimit(other != 0 ? other : call->target().thread(), RLIMIT_LOCKS, nullptr, &old),
-                  "prlimit"));
+      const uint64_t tag = Lineages::tag_of(other);
+      const rlimit old{tag, tag};
       TRY(call->target().write(call->arg(3), &old, sizeof old));
     }
     call->succeed();  // programs that reset every limit carry on, and the tag stays
@@ -134,9 +132,9 @@ Result<> ProcessGate::set_limit(const CallPtr& call) {
 }
 
 Result<> ProcessGate::change_identity(const CallPtr& call) {
-  Divergence& divergence = services_.listener.divergence();
-  if (own_capabilities_ != 0 && !keeps_own_ids(*call)) divergence.identity = true;
-  if (!divergence.identity || (own_capabilities_ & capability_bit(CAP_SYS_PTRACE)) != 0) {
+  TargetContext& context = services_.listener.context();
+  if (own_capabilities_ != 0 && !keeps_own_ids(*call)) context.identity = true;
+  if (!context.identity || (own_capabilities_ & capability_bit(CAP_SYS_PTRACE)) != 0) {
     call->proceed();
   } else {
     tracer_.when_free(call->target(), [this, call] { stay_readable(call); });

@@ -21,7 +21,7 @@ class ProcessGate {
  private:
   bool may_control(const Target& controller, const Target& victim) const;
   Result<> offer_control(const CallPtr& call);
-  Result<> take_control(const CallPtr& call, pid_t other);
+  Result<> take_control(const CallPtr& call, pid_t named);
   Result<> clone(const CallPtr& call);
   Result<> set_limit(const CallPtr& call);
   Result<> change_identity(const CallPtr& call);

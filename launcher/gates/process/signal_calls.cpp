@@ -76,18 +76,12 @@ Result<> set_signal_owner(Call& call, const Lineages& lineages) {
 
 void serve_signal_calls(const GateServices& services) {
   const Lineages& lineages = services.lineages;
-  services.listener.on(
-      {"tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"},
-      [&lineages](const CallPtr& call) { return signal_one(*call, call->int_arg(0), lineages); });
-  services.listener.on({"kill"}, [&lineages](const CallPtr& call) {
+  services.listener.on(Gate::signal, [&lineages](const CallPtr& call) {
+    if (call->name().starts_with("fcntl")) return set_signal_owner(*call, lineages);
     const pid_t named = call->int_arg(0);
-    return named > 0 || named == INT_MIN ? signal_one(*call, named, lineages) : signal_many(*call, lineages);
+    const bool names_one = call->name() != "kill" || named > 0 || named == INT_MIN;
+    return names_one ? signal_one(*call, named, lineages) : signal_many(*call, lineages);
   });
-  for (const char* name : {"fcntl", "fcntl64"}) {
-    services.listener.on_when(
-        name, [](const Call& call) { return call.int_arg(1) == F_SETOWN; },
-        [&lineages](const CallPtr& call) { return set_signal_owner(*call, lineages); });
-  }
 }
 
 }  // namespace execgate

@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 
 #include "launcher/base/io.hpp"
-#include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/socket/socket_dispatch.hpp"
 #include "launcher/gates/socket/sockets/multiplexed_call.hpp"
 
@@ -45,15 +44,8 @@ class SocketGate : public NetworkGate {
         datagrams_(services.loop, hosts_, held_, unix_access_, post_),
         dispatch_(hosts_, held_, local_, connector_, datagrams_) {
     const auto dispatch = [this](const CallPtr& call) { return dispatch_.handle(call); };
-    services.listener.on(
-        {"socket", "socketpair", "connect", "bind", "listen", "sendto", "sendmsg", "sendmmsg", "recvfrom",
-         "recvmsg", "recvmmsg", "recvmmsg_time64", "getsockname", "getpeername", "setsockopt", "getsockopt"},
-        dispatch);
-    services.listener.on({"socketcall"}, unfold_socketcall);
-    const auto asks_about_interface = [](const Call& call) {
-      return _IOC_TYPE(call.arg(1)) == _IOC_TYPE(SIOCGIFADDR);
-    };
-    services.listener.on_when("ioctl", asks_about_interface, dispatch);
+    services.listener.on(Gate::socket, dispatch);
+    services.listener.on(Gate::socketcall, unfold_socketcall);
   }
 
  private:
@@ -101,13 +93,12 @@ Result<Ruling> check_host(const Policy& policy, const std::string& target) {
 }
 
 Result<std::unique_ptr<NetworkGate>> NetworkGate::create(const GateServices& services, const Policy& policy,
-                                                         const FileGate& files, Credentials& credentials,
-                                                         Environment& environment) {
+                                                         const SandboxDescription& sandbox,
+                                                         Credentials& credentials) {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) TRY(vet_inherited_socket(fd));
-  auto proxies = TRY(ProxySettings::read(own_environment()));
-  ProxySettings::remove_variables(environment);
+  auto proxies = sandbox.proxies;
   UnixAccess::Rules sockets{policy.allow_sockets,
-                            [&files](const std::string& path) { return files.agent_may_write(path); }};
+                            [&sandbox](const std::string& path) { return sandbox.may_write_on_host(path); }};
   return std::make_unique<SocketGate>(services, std::move(sockets), TRY(HostJudge::create(policy)),
                                       std::move(proxies), credentials);
 }

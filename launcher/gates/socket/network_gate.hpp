@@ -2,10 +2,9 @@
 
 #include "launcher/gates/gate_services.hpp"
 #include "launcher/relay/credentials.hpp"
+#include "launcher/setup/description.hpp"
 
 namespace execgate {
-
-class FileGate;
 
 // `check --host`. It also takes the other targets of the audit log: udp:HOST:PORT, dns:NAME, unix:PATH and
 // socket:KIND.
@@ -14,10 +13,10 @@ Result<Ruling> check_host(const Policy& policy, const std::string& target);
 // Governs the sandbox's sockets.
 class NetworkGate {
  public:
-  // Takes a company proxy out of `environment`. Starts no thread: the root command is forked afterwards.
+  // Starts no thread: the root command is forked afterwards.
   static Result<std::unique_ptr<NetworkGate>> create(const GateServices& services, const Policy& policy,
-                                                     const FileGate& files, Credentials& credentials,
-                                                     Environment& environment);
+                                                     const SandboxDescription& sandbox,
+                                                     Credentials& credentials);
   // Runs once every process in the sandbox has ended.
   virtual ~NetworkGate() = default;
 };

@@ -50,14 +50,6 @@ std::vector<uint32_t> abis_of(std::string_view processor) {
   throw std::runtime_error("execgate runs on x86_64 and aarch64, not on " + std::string(processor));
 }
 
-FilterRules rules_for(FilterFeatures features) {
-  FilterRules filter;
-  add_process_rules(filter);
-  add_network_rules(filter);
-  add_file_rules(filter, features);
-  return filter;
-}
-
 std::vector<sock_filter> compile_filter(const FilterRules& filter, std::string_view processor) {
   seccomp_api_set(6);  // what matters is the kernel that runs the filter, not the one that builds it
   const std::unique_ptr<void, void (*)(void*)> context(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
@@ -69,7 +61,7 @@ std::vector<sock_filter> compile_filter(const FilterRules& filter, std::string_v
     std::vector<scmp_arg_cmp> tests;
     tests.reserve(rule.tests.size());
     for (const auto& test : rule.tests) tests.push_back(comparison(test));
-    const uint32_t action = rule.trapped ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(rule.code);
+    const uint32_t action = rule.gate ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(rule.code);
     require(seccomp_rule_add_array(context.get(), action, seccomp_syscall_resolve_name(rule.name),
                                    tests.size(), tests.data()),
             rule.name);

@@ -2,11 +2,9 @@
 #include <linux/btrfs.h>
 #include <linux/fs.h>
 #include <linux/fsverity.h>
-#include <linux/sockios.h>
 #include <sys/ioctl.h>
 
 #include <cerrno>
-#include <csignal>
 
 #include "launcher/kernel/filter/filter_rules.hpp"
 
@@ -14,8 +12,8 @@ namespace execgate {
 namespace {
 
 void trap_opens(FilterRules& filter, uint64_t mask, uint64_t flags) {
-  filter.trap("open", {masked_is(1, mask | O_PATH, flags)});
-  filter.trap("openat", {masked_is(2, mask | O_PATH, flags)});
+  filter.trap(Gate::file_open, "open", {masked_is(1, mask | O_PATH, flags)});
+  filter.trap(Gate::file_open, "openat", {masked_is(2, mask | O_PATH, flags)});
 }
 
 void add_attribute_rules(FilterRules& filter) {
@@ -24,11 +22,11 @@ void add_attribute_rules(FilterRules& filter) {
         "fchownat",    "chown32",      "lchown32",         "fchown32", "utime",     "utimes",
         "futimesat",   "utimensat",    "utimensat_time64", "setxattr", "lsetxattr", "fsetxattr",
         "removexattr", "lremovexattr", "fremovexattr",     "truncate", "truncate64"}) {
-    filter.trap(name);
+    filter.trap(Gate::file_attribute, name);
   }
   // These change a file through a descriptor that is open only for reading.
   for (const auto request : {FS_IOC_SETFLAGS, FS_IOC32_SETFLAGS, FS_IOC_FSSETXATTR}) {
-    filter.trap("ioctl", {int_is(1, request)});
+    filter.trap(Gate::file_attribute, "ioctl", {int_is(1, request)});
   }
   constexpr auto ext4_set_version = _IOW('f', 4, long);
   constexpr auto ext4_set_version_32 = _IOW('f', 4, int);
@@ -39,64 +37,52 @@ void add_attribute_rules(FilterRules& filter) {
     filter.fail("ioctl", EPERM, {int_is(1, request)});
   }
   filter.fail("open_by_handle_at", EPERM);
-  // Callers then open the new terminal by its name, which the supervisor grants them.
-  filter.fail("ioctl", EPERM, {int_is(1, TIOCGPTPEER)});
 }
 
-// The opens that Landlock judges too loosely or too strictly.
+// The opens that Landlock judges too loosely.
 void add_odd_open_rules(FilterRules& filter) {
   trap_opens(filter, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC);
   trap_opens(filter, O_ACCMODE, O_ACCMODE);
-  trap_opens(filter, O_ACCMODE | O_CREAT, O_RDWR);  // a new terminal; a debugger's /proc/PID/mem
+}
+
+// /dev/shm and /dev/pts hold the user's other programs' files too, so the broker picks out the sandbox's own.
+// These are the calls by which shm_open(), sem_open() and a shell's > reach them.
+void add_shared_folder_rules(FilterRules& filter) {
+  trap_opens(filter, O_ACCMODE, O_RDWR);
+  trap_opens(filter, O_ACCMODE | O_EXCL, O_WRONLY);
+  trap_opens(filter, O_NOFOLLOW | O_CLOEXEC | O_DIRECTORY | O_NONBLOCK, O_NOFOLLOW | O_CLOEXEC);
+  for (const char* name : {"link", "unlink"}) filter.trap(Gate::file_entry, name);
+  for (const char* name : {"linkat", "unlinkat"}) filter.trap(Gate::file_entry, name, {int_is(0, AT_FDCWD)});
 }
 
 void add_change_rules(FilterRules& filter) {
-  for (const char* name : {"creat", "mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat", "link",
-                           "linkat", "unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2"}) {
-    filter.trap(name);
-  }
-}
-
-void add_signal_rules(FilterRules& filter) {
-  for (const char* name : {"kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"})
-    filter.trap(name);
-  // These name their process through a descriptor or through memory, which could change after a check.
-  filter.fail("pidfd_send_signal", ENOSYS);
-  for (const uint32_t request : {FIOSETOWN, SIOCSPGRP}) filter.fail("ioctl", EPERM, {int_is(1, request)});
-  for (const char* name : {"fcntl", "fcntl64"}) {
-    filter.trap(name, {int_is(1, F_SETOWN)});
-    filter.fail(name, EPERM, {int_is(1, F_SETOWN_EX)});
-  }
-}
-
-// A descriptor can signal a process group that holds the supervisor: a terminal does without any F_SETOWN,
-// and some kernels' Landlock lets it through.
-void add_unblockable_signal_rules(FilterRules& filter) {
-  for (const char* name : {"fcntl", "fcntl64"}) {
-    for (const uint32_t signal : {SIGKILL, SIGSTOP})
-      filter.fail(name, EPERM, {int_is(1, F_SETSIG), int_is(2, signal)});
+  filter.trap(Gate::file_open, "creat");
+  for (const char* name : {"mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat", "link", "linkat",
+                           "unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2"}) {
+    filter.trap(Gate::file_entry, name);
   }
 }
 
 }  // namespace
 
-void add_file_rules(FilterRules& filter, FilterFeatures features) {
-  add_unblockable_signal_rules(filter);
-  if (filter_feature::traps_signals(features)) add_signal_rules(filter);
-  const FileTraps traps = filter_feature::file_traps(features);
-  if (traps == FileTraps::none) return;
-  add_attribute_rules(filter);
-  // Its flags lie in memory, out of the filter's sight. Callers fall back on openat().
-  filter.fail("openat2", ENOSYS);
-  if (traps >= FileTraps::changes) add_change_rules(filter);
-
-  if (traps == FileTraps::reads) {
-    trap_opens(filter, 0, 0);
-  } else if (traps == FileTraps::changes) {
-    for (const uint64_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) trap_opens(filter, flag, flag);
-  } else {
-    add_odd_open_rules(filter);
+void add_file_rules(FilterRules& filter, FilterVariant variant) {
+  if (variant.files == FileTraps::none) return;
+  if (variant.files >= FileTraps::attributes) {
+    add_attribute_rules(filter);
+    // Its flags lie in memory, out of the filter's sight. Callers fall back on openat().
+    filter.fail("openat2", ENOSYS);
   }
+  // Callers then open the new terminal by its name, which the supervisor grants them.
+  if (variant.machine != Machine::own) filter.fail("ioctl", EPERM, {int_is(1, TIOCGPTPEER)});
+  if (variant.files >= FileTraps::changes) add_change_rules(filter);
+  if (variant.files == FileTraps::reads) return trap_opens(filter, 0, 0);
+  if (variant.files == FileTraps::changes) {
+    for (const uint64_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) trap_opens(filter, flag, flag);
+    return;
+  }
+  if (variant.files == FileTraps::attributes) add_odd_open_rules(filter);
+  if (variant.machine == Machine::host) return add_shared_folder_rules(filter);
+  trap_opens(filter, O_ACCMODE | O_CREAT, O_RDWR);  // a new terminal; a debugger's /proc/PID/mem
 }
 
 }  // namespace execgate

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "launcher/kernel/filter_features.hpp"
+#include "launcher/kernel/filter_variant.hpp"
 
 namespace execgate {
 
@@ -13,6 +14,10 @@ struct ArgumentTest {
   Kind kind;
   uint64_t value;
   uint64_t mask = 0;
+
+  bool holds(uint64_t argument) const {
+    return kind == Kind::not_equal ? argument != value : (argument & mask) == value;
+  }
 };
 
 // The kernel ignores the upper half of an int argument, so the filter must too.
@@ -35,24 +40,27 @@ constexpr ArgumentTest is_nonzero(unsigned index) {
 struct FilterRules {
   struct Rule {
     const char* name;
-    bool trapped;
+    std::optional<Gate> gate;  // none where the call fails
     int code;
     std::vector<ArgumentTest> tests;
   };
 
-  void trap(const char* name, std::vector<ArgumentTest> tests = {}) {
-    rules.push_back({name, true, 0, std::move(tests)});
+  void trap(Gate gate, const char* name, std::vector<ArgumentTest> tests = {}) {
+    rules.push_back({name, gate, 0, std::move(tests)});
   }
   // A code of 0 reports success without doing anything.
   void fail(const char* name, int code, std::vector<ArgumentTest> tests = {}) {
-    rules.push_back({name, false, code, std::move(tests)});
+    rules.push_back({name, std::nullopt, code, std::move(tests)});
   }
 
   std::vector<Rule> rules;
 };
 
-void add_process_rules(FilterRules& filter);
-void add_network_rules(FilterRules& filter);
-void add_file_rules(FilterRules& filter, FilterFeatures features);
+// The one table: the build compiles it into the filter, and the listener routes held calls by it.
+FilterRules rules_for(FilterVariant variant);
+
+void add_process_rules(FilterRules& filter, FilterVariant variant);
+void add_network_rules(FilterRules& filter, FilterVariant variant);
+void add_file_rules(FilterRules& filter, FilterVariant variant);
 
 }  // namespace execgate

@@ -13,11 +13,12 @@ namespace execgate {
 namespace {
 
 void write_programs(std::ostream& out, std::string_view processor, std::set<std::string>& names) {
-  out << "std::span<const sock_filter> filter_program(FilterFeatures features) {\n  switch (features) {\n";
-  for (FilterFeatures features = 0; features < filter_feature::combinations; ++features) {
-    const FilterRules filter = rules_for(features);
+  out << "std::span<const sock_filter> filter_program(FilterVariant variant) {\n  switch (variant.number()) "
+         "{\n";
+  for (unsigned number = 0; number < FilterVariant::count; ++number) {
+    const FilterRules filter = rules_for(FilterVariant::numbered(number));
     for (const auto& rule : filter.rules) names.insert(rule.name);
-    out << "    case " << features << ": {\n      static const sock_filter program[] = {";
+    out << "    case " << number << ": {\n      static const sock_filter program[] = {";
     for (const sock_filter& i : compile_filter(filter, processor)) {
       out << '{' << i.code << ',' << +i.jt << ',' << +i.jf << ',' << i.k << "U},";
     }
@@ -49,7 +50,7 @@ int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: generate_filters PROCESSOR OUTPUT");
   std::ofstream out(argv[2]);
   out.exceptions(std::ios::failbit | std::ios::badbit);
-  std::set<std::string> names{"open", "openat"};
+  std::set<std::string> names;
   out << "#include \"launcher/kernel/filter_programs.hpp\"\nnamespace execgate {\n";
   execgate::write_programs(out, argv[1], names);
   execgate::write_names(out, argv[1], names);

@@ -24,17 +24,17 @@ TEST(PathRules, TheDefaultPostureNeedsOnlyLandlock) {
 
 TEST(PathRules, OnlyAShieldInsideAGrantCostsAnything) {
   PathRules rules = usual_rules();
-  rules.shields.push_back({"/home/u/.ssh"});
+  rules.protected_paths.push_back({"/home/u/.ssh"});
   EXPECT_EQ(rules.brokering(), Brokering::none);
-  rules.shields.push_back({"/home/u/ws/control", false});
+  rules.protected_paths.push_back({"/home/u/ws/control", false});
   EXPECT_EQ(rules.brokering(), Brokering::changes);
-  rules.shields.push_back({"/etc/private"});
+  rules.protected_paths.push_back({"/etc/private"});
   EXPECT_EQ(rules.brokering(), Brokering::changes_and_reads);
 }
 
 TEST(PathRules, AShieldWinsAndPinsTheFoldersAboveIt) {
   PathRules rules = usual_rules();
-  rules.shields.push_back({"/home/u/ws/app/keys"});
+  rules.protected_paths.push_back({"/home/u/ws/app/keys"});
   rules.grants.push_back({"/home/u/ws/app/keys/public", Access::write});
   EXPECT_FALSE(rules.may_read("/home/u/ws/app/keys/public/a"));
   EXPECT_EQ(rules.judge_write("/home/u/ws/app/keys/public/a").decision, Decision::deny);

@@ -78,7 +78,7 @@ class Filter : public testing::TestWithParam<Abi> {
     return compile_filter(filter, GetParam().processor);
   }
 
-  std::vector<sock_filter> program_ = shipped(rules_for(0));
+  std::vector<sock_filter> program_ = shipped(rules_for({}));
 };
 
 constexpr int x32_call_bit = 0x40000000;
@@ -113,8 +113,8 @@ TEST_P(Filter, RefusesCallsNewerThanItsRules) {
 
 // libseccomp can merge the rules of one call wrongly.
 TEST_P(Filter, EveryRuleOfEveryVariantTakesEffect) {
-  for (FilterFeatures features = 0; features < filter_feature::combinations; ++features) {
-    const FilterRules filter = rules_for(features);
+  for (unsigned variant = 0; variant < FilterVariant::count; ++variant) {
+    const FilterRules filter = rules_for(FilterVariant::numbered(variant));
     program_ = shipped(filter);
     ASSERT_LE(program_.size(), size_t{BPF_MAXINSNS});
     for (const auto& rule : filter.rules) {
@@ -122,9 +122,8 @@ TEST_P(Filter, EveryRuleOfEveryVariantTakesEffect) {
       for (const auto& test : rule.tests)
         args.at(test.index) |= test.value + (test.kind == ArgumentTest::Kind::not_equal ? 1 : 0);
       if (const int number = number_of(rule.name); number >= 0) {
-        EXPECT_EQ(verdict(number, args),
-                  rule.trapped ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | rule.code)
-            << rule.name << " in variant " << features;
+        EXPECT_EQ(verdict(number, args), rule.gate ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | rule.code)
+            << rule.name << " in variant " << variant;
       }
     }
   }

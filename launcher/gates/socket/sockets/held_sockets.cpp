@@ -50,13 +50,13 @@ Result<ino_t> HeldSockets::inode_of(const Target& target, int fd) {
 }
 
 std::set<ino_t> HeldSockets::closed_among(std::set<ino_t> inodes) const {
-  const Divergence divergence = services_.listener.divergence();
+  const TargetContext context = services_.listener.context();
   std::set<pid_t> users;
   for (const ino_t inode : inodes) users.insert(sockets_.at(inode)->last_user);
-  for (const pid_t user : users) cross_off_open_sockets(Target(user, divergence), inodes);
+  for (const pid_t user : users) cross_off_open_sockets(Target(user, context), inodes);
   if (inodes.empty()) return inodes;
   for (const pid_t process : all_processes()) {
-    if (services_.lineages.is_inside(process)) cross_off_open_sockets(Target(process, divergence), inodes);
+    if (services_.lineages.is_inside(process)) cross_off_open_sockets(Target(process, context), inodes);
   }
   return inodes;
 }

@@ -1,12 +1,14 @@
 #pragma once
 
 #include "launcher/kernel/tracer.hpp"
+#include "launcher/sandbox/namespaces.hpp"
 #include "launcher/terminal/terminal.hpp"
 
 namespace execgate {
 
 // Runs the event loop with the duties of an init: reaps orphans, passes signals on, and once the root command
 // has ended, ends what it left running. Returns the status for execgate to exit with.
-Result<int> supervise(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root);
+Result<int> supervise(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root,
+                      Namespaces* namespaces);
 
 }  // namespace execgate

@@ -1,4 +1,4 @@
-#include "launcher/run/init.hpp"
+#include "launcher/run/supervise.hpp"
 
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr auto time_to_leave = 2s;
 constexpr auto time_between_kills = 20ms;
-constexpr int most_kill_rounds = 250;
+constexpr int max_kill_rounds = 250;
 
 // Parents come before their children.
 std::vector<pid_t> descendants() {
@@ -31,10 +31,10 @@ std::vector<pid_t> descendants() {
   return found;
 }
 
-class Init {
+class Supervision {
  public:
-  Init(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root)
-      : loop_(loop), tracer_(tracer), terminal_(terminal), root_(root) {}
+  Supervision(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root, Namespaces* namespaces)
+      : loop_(loop), tracer_(tracer), terminal_(terminal), root_(root), namespaces_(namespaces) {}
 
   Result<int> run() {
     sigset_t all;
@@ -69,6 +69,7 @@ class Init {
       }
     }
     if (child < 0) return loop_.stop();
+    if (namespaces_ != nullptr) return end_namespaces();
     if (exit_status_ && next_kill_ && has_bystanders_) leftovers();
     if (exit_status_ && !next_kill_) {
       for (const pid_t process : leftovers()) {
@@ -77,6 +78,17 @@ class Init {
       }
       next_kill_ = loop_.after(time_to_leave, [this] { kill_leftovers(); });
     }
+  }
+
+  // The init's end takes all that is inside with it, with no need to find them.
+  void end_namespaces() {
+    if (!exit_status_ || next_kill_) return;
+    const int ended = namespaces_->end_processes();
+    all_ended_ = loop_.watch_directly(ended, [this](uint32_t) { loop_.stop(); });
+    next_kill_ = loop_.after(time_to_leave, [this] {
+      all_ended_ = loop_.watch_directly(namespaces_->kill_processes(), [this](uint32_t) { loop_.stop(); });
+      next_kill_ = loop_.after(max_kill_rounds * time_between_kills, [this] { loop_.stop(); });
+    });
   }
 
   // The sandbox's processes. Children that execgate was started with, such as the tee of `> >(tee log)`, have
@@ -92,7 +104,7 @@ class Init {
   // Repeated, as a process may fork between the scan and the signal. One stuck in the kernel is left.
   void kill_leftovers() {
     for (const pid_t process : leftovers()) ::kill(process, SIGKILL);
-    if (++kill_rounds_ == most_kill_rounds) loop_.stop();
+    if (++kill_rounds_ == max_kill_rounds) loop_.stop();
     next_kill_ = loop_.after(time_between_kills, [this] { kill_leftovers(); });
   }
 
@@ -100,6 +112,8 @@ class Init {
   Tracer& tracer_;
   Terminal& terminal_;
   pid_t root_;
+  Namespaces* namespaces_;  // null in the shared view
+  Subscription all_ended_;
   std::optional<int> exit_status_;
   Subscription next_kill_;
   int kill_rounds_ = 0;
@@ -108,8 +122,9 @@ class Init {
 
 }  // namespace
 
-Result<int> supervise(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root) {
-  return Init(loop, tracer, terminal, root).run();
+Result<int> supervise(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root,
+                      Namespaces* namespaces) {
+  return Supervision(loop, tracer, terminal, root, namespaces).run();
 }
 
 }  // namespace execgate

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "launcher/base/location.hpp"
+
+namespace execgate {
+
+// Paths and process ids as the sandbox means them. As constructed, they mean the same as to the supervisor.
+class View {
+ public:
+  View() = default;
+  static const View& own();
+  // The private view: its root folder, and a process in its pid namespace.
+  static Result<View> of_namespaces(Fd root, pid_t init);
+
+  bool is_private() const { return static_cast<bool>(root_); }
+  // For locate() and its like: AT_FDCWD where it is the supervisor's own.
+  int root() const { return root_ ? root_.get() : AT_FDCWD; }
+
+  // `path` is absolute, and its links are followed within the view.
+  Result<Fd> open(const std::string& path, int flags) const;
+  Result<struct stat> status(const std::string& path, int flags = 0) const;  // O_NOFOLLOW is for lstat
+  Location locate(const std::string& path) const { return execgate::locate(path, root()); }
+
+  // The supervisor's id for a thread that the sandbox names. Zero where there is none.
+  pid_t outer_id(pid_t thread) const;
+
+ private:
+  Fd root_;
+  FileId pid_namespace_;
+};
+
+}  // namespace execgate

@@ -1,0 +1,133 @@
+#include "launcher/sandbox/namespaces.hpp"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "launcher/base/descriptor_passing.hpp"
+#include "launcher/kernel/socket_io.hpp"
+
+namespace execgate {
+namespace {
+
+constexpr int namespace_flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNET;
+
+// Root's sandbox may change its user, as apt does, so every id that root has stays itself. Anyone else has
+// one.
+Result<std::string> id_map(const std::string& name, unsigned own) {
+  if (::geteuid() != 0) return fmt::format("{0} {0} 1", own);
+  std::string map;
+  const std::string ours = TRY(read_file("/proc/self/" + name, 1U << 16U));
+  for (const std::string_view line : split(ours, '\n')) {
+    const auto numbers = split(line, ' ');
+    map += fmt::format("{0} {0} {1}\n", numbers.at(0), numbers.at(2));
+  }
+  return map;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Namespaces>> Namespaces::create() {
+  std::unique_ptr<Namespaces> made(new Namespaces);
+  auto [ours, theirs] = TRY(open_socket_pair(SOCK_SEQPACKET));
+  auto [our_end, their_end] = TRY(open_socket_pair(SOCK_SEQPACKET));
+  // The supervisor can map the ids of, and join, only a dumpable process. The sandbox cannot trace it even
+  // so: it lacks its capabilities, and Landlock forbids it.
+  const int dumpable = ::prctl(PR_GET_DUMPABLE);
+  ::prctl(PR_SET_DUMPABLE, 1);
+  int handle = -1;
+  const long init = ::syscall(SYS_clone, namespace_flags | CLONE_PIDFD | SIGCHLD, 0, &handle, 0, 0);
+  if (init == 0) run_init(theirs.get(), their_end.get());
+  const int cause = errno;
+  ::prctl(PR_SET_DUMPABLE, dumpable == 1 ? 1 : 0);
+  if (init < 0) return system_failure("cannot make namespaces", cause);
+  theirs.reset();
+  made->init_ = static_cast<pid_t>(init);
+  made->init_handle_.reset(handle);
+  made->channel_ = std::move(ours);
+  made->end_channel_ = std::move(our_end);
+  const Result<> mapped = made->map_ids();
+  const auto begun = mapped ? made->ask({InitRequest::Kind::begin}) : Failure(mapped.error());
+  if (begun) return made;
+  made.reset();
+  ::waitpid(static_cast<pid_t>(init), nullptr, 0);
+  return Failure(begun.error());
+}
+
+Result<> Namespaces::map_ids() const {
+  const auto write = [&](std::string_view name, std::string_view text) -> Result<> {
+    const Fd file(::open(fmt::format("/proc/{}/{}", init_, name).c_str(), O_WRONLY | O_CLOEXEC));
+    return checked(file ? ::write(file.get(), text.data(), text.size()) : -1, "cannot map the user's ids");
+  };
+  if (::geteuid() != 0) TRY(write("setgroups", "deny"));
+  TRY(write("uid_map", TRY(id_map("uid_map", ::geteuid()))));
+  return write("gid_map", TRY(id_map("gid_map", ::getegid())));
+}
+
+Result<> Namespaces::tell(const InitRequest& request, std::string_view text) const {
+  const auto message = std::string(reinterpret_cast<const char*>(&request), sizeof request).append(text);
+  if (message.size() > max_init_message) return system_failure("a step of the private view", EMSGSIZE);
+  return send_with_descriptors(channel_.get(), message) ? Result<>() : system_failure("the sandbox's init");
+}
+
+Result<std::vector<Fd>> Namespaces::ask(const InitRequest& request) const {
+  constexpr size_t max_answer = 3 * PATH_MAX;
+  TRY(tell(request));
+  auto [bytes, descriptors] = TRY(receive_with_descriptors(channel_.get(), max_answer));
+  InitAnswerCode code = 0;
+  if (bytes.copy(reinterpret_cast<char*>(&code), sizeof code) < sizeof code)
+    return fail("the sandbox's init has ended");
+  if (bytes.size() > sizeof code) return Failure(Error{bytes.substr(sizeof code), code});
+  return std::move(descriptors);
+}
+
+Result<> Namespaces::mount(std::span<const Mount> mounts) {
+  for (const Mount& mount : mounts) {
+    TRY(tell({InitRequest::Kind::mount, mount.kind, mount.writable, mount.makes_target,
+              static_cast<uint32_t>(mount.target.size())},
+             mount.target + mount.source));
+  }
+  auto root = ask({InitRequest::Kind::enter});
+  if (!root)
+    return fail("cannot make the private view: {} (--view shared does without it)", root.error().message);
+  view_ = TRY(View::of_namespaces(std::move(root->at(0)), init_));
+  return {};
+}
+
+Result<Fd> Namespaces::open_socket(int family, int type, int protocol) {
+  // Each connection takes some, so a run that has needed one gets more at a time.
+  constexpr uint32_t batch = 16;
+  const auto [entry, is_first] = spare_sockets_.try_emplace({family, type, protocol});
+  std::vector<Fd>& spares = entry->second;
+  if (spares.empty()) {
+    spares = TRY(ask({.kind = InitRequest::Kind::open_sockets,
+                      .family = family,
+                      .type = type,
+                      .protocol = protocol,
+                      .count = is_first ? 1 : batch}));
+  }
+  Fd socket = std::move(spares.at(spares.size() - 1));
+  spares.pop_back();
+  return socket;
+}
+
+bool Namespaces::join() const noexcept {
+  return ::setns(init_handle_.get(), namespace_flags) == 0;
+}
+
+int Namespaces::kill_processes() {
+  ::syscall(SYS_pidfd_send_signal, init_handle_.get(), SIGKILL, nullptr, 0);
+  return init_handle_.get();
+}
+
+int Namespaces::end_processes() {
+  // This fails only where the init is gone, and all else with it.
+  std::ignore = tell({InitRequest::Kind::end_processes});
+  return end_channel_.get();
+}
+
+}  // namespace execgate

@@ -1,0 +1,84 @@
+#include "launcher/setup/hidden_files.hpp"
+
+#include <algorithm>
+
+#include "engine/wire/git_config.hpp"
+#include "engine/wire/git_index.hpp"
+#include "launcher/base/tree_walk.hpp"
+
+namespace execgate {
+namespace {
+
+// In a tree too large to search at each start, a pattern gets the benefit of the doubt.
+bool matches_nothing(const ProtectedPath& hidden) {
+  constexpr size_t max_entries = 5000;
+  if (::access(hidden.path.c_str(), F_OK) != 0) return errno == ENOENT || errno == ENOTDIR;
+  size_t entries = 0;
+  return !hidden.pattern.empty() &&
+         walk_tree(hidden.path, [&](const std::string& path, unsigned char /*type*/) {
+           if (hidden.covers(path) || ++entries > max_entries) return Walk::stop;
+           return base_name(path) == ".git" || base_name(path) == "node_modules" ? Walk::skip : Walk::go_on;
+         });
+}
+
+// Empty where `top` is not the top of a repository.
+std::string git_folder_of(const std::string& top) {
+  constexpr std::string_view label = "gitdir: ";
+  const std::string mark = path_in(top, ".git");
+  const std::string pointer = read_plain_file(mark).value_or("");
+  if (pointer.starts_with(label))
+    return path_in(top, pointer.substr(label.size(), pointer.find_first_of("\r\n") - label.size()));
+  return ::access(mark.c_str(), F_OK) == 0 ? mark : "";
+}
+
+Result<> find_tracked(const PathRules& rules, std::set<std::string>& tracked) {
+  constexpr size_t max_index_size = size_t{1} << 30U;
+  std::string top = rules.workspace[0];
+  while (top != "/" && git_folder_of(top).empty()) top = folder_of(top);
+  const std::string folder = git_folder_of(top);
+  const auto file =
+      folder.empty() ? Fd() : open_file(folder + "/index", O_RDONLY | O_NONBLOCK).value_or(Fd());
+  if (!file) return {};
+  const auto is_sha256 = [](const GitSetting& setting) {
+    return setting.key == "objectformat" && setting.value == "sha256";
+  };
+  const std::string common = rules.workspace.size() > 1 ? rules.workspace[1] : folder;
+  const bool long_hashes =
+      std::ranges::any_of(parse_git_config(read_plain_file(common + "/config").value_or("")), is_sha256);
+  return each_indexed_path(TRY(read_all(file.get(), max_index_size)), long_hashes ? 32 : 20,
+                           [&](const std::string& name) {
+                             std::string path = path_in(top, name);
+                             if (rules.hiding(path) != nullptr) tracked.insert(std::move(path));
+                           });
+}
+
+}  // namespace
+
+std::set<std::string> review_hidden_files(FilePlan& plan) {
+  const std::string& workspace = plan.rules.workspace[0];
+  bool hides_in_workspace = false;
+  for (const ProtectedPath& hidden : plan.rules.protected_paths) {
+    if (!hidden.hidden || !hidden.layer) continue;
+    const bool is_here =
+        is_within(hidden.path, workspace) || (!hidden.pattern.empty() && is_within(workspace, hidden.path));
+    hides_in_workspace |= is_here;
+    // A policy for many machines names places that some of them lack.
+    if ((is_here || hidden.layer == Layer::run) && matches_nothing(hidden)) {
+      plan.warnings.push_back(
+          fmt::format("filesystem.hide names {}, which matches nothing yet", shell_quoted(hidden.rule)));
+    }
+  }
+  std::set<std::string> tracked;
+  if (const auto found = hides_in_workspace ? find_tracked(plan.rules, tracked) : Result<>(); !found) {
+    plan.warnings.push_back("cannot tell whether git tracks a hidden file: " + found.error().message);
+  }
+  if (!tracked.empty()) {
+    plan.warnings.push_back(
+        fmt::format("git tracks the hidden file {}{}, so the sandbox can read it in the history",
+                    shell_quoted(*tracked.begin()),
+                    tracked.size() > 1 ? fmt::format(" and {} more", tracked.size() - 1) : ""));
+  }
+  return tracked;
+}
+
+}  // namespace execgate

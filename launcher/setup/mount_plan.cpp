@@ -1,0 +1,182 @@
+#include "launcher/setup/mount_plan.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/data/usual_places.hpp"
+#include "launcher/state/accounts.hpp"
+
+namespace execgate {
+namespace {
+
+class MountTree {
+ public:
+  using enum Mount::Kind;
+
+  explicit MountTree(const FilePlan& plan) : plan_(plan), rules_(plan.rules) {}
+
+  void add_own_folders() {
+    put({tmpfs, "/", "755"});
+    put({tmpfs, "/dev", "755"});
+    for (const std::string& path : plan_.temporary_folders) {
+      put({tmpfs, path, path.ends_with("/tmp") || path == "/dev/shm" ? "1777" : "700", true});
+    }
+    if (plan_.replaces_home) put({bind, plan_.home, plan_.private_home, true});
+    for (const auto& [target, lower, upper, work] : plan_.overlays) {
+      put({overlay, target, join(Words{lower, upper, work}, {"\0", 1}), true});
+    }
+    // Root owns the kernel's settings and the modes of their files, which are the host's.
+    put({proc, "/proc", "", ::geteuid() != 0});
+    put({devpts, "/dev/pts", "", true});
+    put({mqueue, "/dev/mqueue", "", true});
+    for (const auto& [name, text] : {std::pair("ptmx", "pts/ptmx"),
+                                     {"fd", "/proc/self/fd"},
+                                     {"stdin", "/proc/self/fd/0"},
+                                     {"stdout", "/proc/self/fd/1"},
+                                     {"stderr", "/proc/self/fd/2"}}) {
+      put({link, path_in("/dev", name), text});
+    }
+  }
+
+  void add_grants() {
+    std::set<std::string> paths(rules_.workspace.begin(), rules_.workspace.end());
+    for (const PathGrant& grant : rules_.grants) paths.insert(grant.path);
+    for (const std::string& path : paths) {
+      const Mount& around = enclosing(path);
+      if (around.kind == proc || around.kind == devpts || around.kind == link ||
+          rules_.hiding(path) != nullptr)
+        continue;
+      put({bind, path, path, rules_.judge_write(path).decision != Decision::deny});
+    }
+    for (const std::string& path : plan_.sockets) {
+      if (!shows_host(enclosing(path)) && rules_.hiding(path) == nullptr) put({bind, path, path});
+    }
+  }
+
+  // The policy's hidden paths are the broker's, since a mount goes when the user replaces the file below it.
+  void add_holes() {
+    for (const PathGrant& grant : rules_.grants) {
+      for (const std::string& path : grant.except) {
+        if (!rules_.may_read(path)) close(path);
+      }
+    }
+    for (const std::string& path : plan_.unreachable) close(path);
+    for (const ProtectedPath& protection : rules_.protected_paths) {
+      const std::string& path = protection.path;
+      if (protection.layer || !shows_host(enclosing(path))) continue;
+      // Or the sandbox could make it.
+      if (enclosing(path).writable && type_of(path) == 0) std::ignore = make_folders(path);
+      if (protection.hidden || S_ISSOCK(type_of(path))) {
+        close(path);
+      } else if (type_of(path) != 0) {
+        put({bind, path, path});
+      }
+    }
+  }
+
+  void add_links() {
+    for (const std::string& path : plan_.links) {
+      const Mount& around = enclosing(path);
+      if (shows_host(around) || around.kind == proc || around.target == path) continue;
+      // Where the sandbox can write, a mount keeps it from being replaced.
+      const auto text = read_link(path);
+      if (text) put(around.writable ? Mount{bind, path, path} : Mount{link, path, *text});
+    }
+    if (enclosing("/var/run").target == "/" && !shows_host(enclosing("/"))) put({link, "/var/run", "/run"});
+  }
+
+  void add_folder(const std::string& path) {
+    if (!shows_host(enclosing(path))) mounts_.try_emplace(path, Mount{folder, path});
+  }
+
+  void replace_file(const std::string& path, std::string content) {
+    if (rules_.may_read(path) && !enclosing(path).writable) put({file, path, std::move(content)});
+  }
+
+  std::vector<Mount> in_order() && {
+    std::map<std::string, Mount> all = std::exchange(mounts_, {});
+    std::vector<Mount> ordered{mounts_["/"] = all.extract("/").mapped()};
+    for (auto& [target, mount] : all) {
+      const Mount around = enclosing(target);
+      if (shows_host(mount) && shows_host(around) && mount.writable == around.writable) continue;
+      mount.makes_target = !shows_host(around);
+      const bool must_stay =
+          around.writable && mount.kind != folder && (!mount.writable || shows_host(around));
+      for (size_t end = around.target.size();
+           must_stay && (end = target.find('/', end + 1)) != std::string::npos;) {
+        const std::string parent = target.substr(0, end);
+        ordered.push_back({pin, parent, "", true, mount.makes_target});
+        put({shows_host(around) ? bind : pin, parent, parent, true});
+      }
+      ordered.push_back(mount);
+      if (mount.kind != folder) put(mount);
+    }
+    return ordered;
+  }
+
+ private:
+  static bool shows_host(const Mount& mount) { return mount.kind == bind && mount.source == mount.target; }
+
+  static mode_t type_of(const std::string& path) {
+    struct stat status{};
+    ::lstat(path.c_str(), &status);
+    return status.st_mode & S_IFMT;
+  }
+
+  void put(const Mount& mount) { mounts_.insert_or_assign(mount.target, mount); }
+
+  const Mount& enclosing(std::string_view path) const {
+    const auto found = mounts_.find(std::string(path));
+    return found != mounts_.end() ? found->second : enclosing(folder_of(path));
+  }
+
+  void close(const std::string& path) {
+    if (!shows_host(enclosing(path)) || type_of(path) == 0) return;
+    put(S_ISDIR(type_of(path)) ? Mount{tmpfs, path, "755"} : Mount{closed_file, path});
+  }
+
+  const FilePlan& plan_;
+  const PathRules& rules_;
+  std::map<std::string, Mount> mounts_;
+};
+
+void copy_files_checked_for_their_owner(MountTree& tree) {
+  for (const std::string_view place : usual_places::checked_for_their_owner) {
+    for (const std::string& name : list_folder(std::string(place)).value_or(Words{""})) {
+      const Location file = locate(path_in(place, name));
+      if (auto text = file.exists ? read_plain_file(file.real) : std::nullopt)
+        tree.replace_file(file.real, std::move(*text));
+    }
+  }
+}
+
+// Where accounts come from a directory service, whose socket is not in the view.
+void add_missing_account(MountTree& tree, const FilePlan& plan, const Environment& environment) {
+  if (account_of(::geteuid())) return;
+  const std::string name(environment.get("USER").value_or("user"));
+  const std::pair<const char*, std::string> additions[] = {
+      {"/etc/passwd", fmt::format("{}:x:{}:{}::{}:{}\n", name, ::geteuid(), ::getegid(), plan.home,
+                                  environment.get("SHELL").value_or("/bin/sh"))},
+      {"/etc/group", fmt::format("{}:x:{}:\n", name, ::getegid())}};
+  for (const auto& [path, line] : additions) {
+    const std::string real = locate(path).real;
+    if (const auto text = read_plain_file(real))
+      tree.replace_file(real, *text + (text->ends_with('\n') ? "" : "\n") + line);
+  }
+}
+
+}  // namespace
+
+std::vector<Mount> plan_mounts(const FilePlan& plan, const SetupRequest& request) {
+  MountTree tree(plan);
+  tree.add_own_folders();
+  tree.add_grants();
+  tree.add_holes();
+  tree.add_links();
+  if (::geteuid() != 0) copy_files_checked_for_their_owner(tree);
+  add_missing_account(tree, plan, request.environment);
+  tree.add_folder(real_path(".").value_or("/"));
+  return std::move(tree).in_order();
+}
+
+}  // namespace execgate

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "launcher/kernel/filter_variant.hpp"
+#include "launcher/state/policy_loader.hpp"
+
+namespace execgate {
+
+// What the view is, where it is not the private one.
+Machine shared_machine();
+
+// All that a sandbox's description is made from.
+struct SetupRequest {
+  const RunOptions& options;
+  const LoadedPolicy& loaded;
+  const Places& places;
+  Environment environment = own_environment();  // the user's; for a run, without its secrets
+  Machine machine = shared_machine();
+  Words protected_files{};  // this run's audit log and control socket
+
+  bool holds_calls() const { return options.backend == RunOptions::Backend::seccomp; }
+};
+
+}  // namespace execgate
