@@ -18,6 +18,9 @@ struct Program {
   bool genuine = false;
   bool is_dynamic_loader = false;
   Words shebang{};  // a script's interpreter, and its one optional argument
+  // It lay in the project's .venv/bin or node_modules/.bin at the start, unchanged, and an allow rule has its
+  // name.
+  bool is_projects_own = false;
 };
 
 // Looks at the other files that a command line names: a loader's program, an interpreter's script.

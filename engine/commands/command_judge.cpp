@@ -13,7 +13,8 @@ namespace {
 std::string reason_for_default(const Exec& exec, const AllowMatch& allowance) {
   if (allowance.is_look_alike) {
     return "allow rules for " + shell_quoted(exec.name) +
-           " mean the installed program; this one needs a rule with its path";
+           " mean the installed program, or the project's as it was at the start; this one needs a rule with "
+           "its path";
   }
   if (exec.changed_variables.empty()) return "";
   return "no allow rule applies while " + printable(Environment::name_of(exec.changed_variables[0])) +

@@ -55,7 +55,9 @@ CommandRules::CommandRules(const Policy& policy, PatternBase base)
 }
 
 TrueReading CommandRules::true_reading(const Exec& exec, Args changed_variables, bool with_paths) const {
-  TrueReading reading{.name = exec.genuine ? std::string(exec.name) : "",
+  TrueReading reading{.name = exec.genuine || (exec.honest && exec.command.program.is_projects_own)
+                                  ? std::string(exec.name)
+                                  : "",
                       .arguments = exec.arguments,
                       .environment = &exec.command.environment,
                       .changed_variables = changed_variables,
@@ -88,7 +90,8 @@ TrueReading CommandRules::true_reading(const Exec& exec, Args changed_variables,
 AllowMatch CommandRules::allowance(const Exec& exec) const {
   AllowMatch allowance;
   if (allow_.empty()) return allowance;
-  allowance.is_look_alike = !exec.genuine && !allow_.naming(exec.name).empty();
+  allowance.is_look_alike =
+      !exec.genuine && !exec.command.program.is_projects_own && !allow_.naming(exec.name).empty();
   const auto reading = true_reading(exec, exec.changed_variables, allow_.names_paths());
   for (const auto& [rule, literal_words] : strict_matches(allow_, reading)) {
     if (allowance.rule == nullptr) allowance.rule = rule;

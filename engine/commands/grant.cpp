@@ -75,7 +75,7 @@ bool is_spelled_out_by(const Origin& origin, const Exec& exec) {
 // Whether it is a look-alike from a folder that the caller put on PATH.
 bool is_planted(Args added_to_path, const Exec& exec) {
   const Program& program = exec.command.program;
-  if (program.genuine || added_to_path.empty()) return false;
+  if (program.genuine || program.is_projects_own || added_to_path.empty()) return false;
   // Each file that is inspected for a loader is one that the loader may then open.
   if (program.is_dynamic_loader || added_to_path.size() > max_folders_searched) return true;
   return std::ranges::any_of(added_to_path, [&](const std::string& folder) {

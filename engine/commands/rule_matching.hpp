@@ -7,7 +7,7 @@ namespace execgate {
 
 // What a command really is: all that an allow, or an exception, may match.
 struct TrueReading {
-  std::string name{};  // empty where the program is not the genuine one of its name
+  std::string name{};  // empty where the program is neither genuine nor the project's own
   Words paths{};       // empty where `argv[0]` is forged
   Args arguments{};
   Words aliases{};  // names of the scripts that it is

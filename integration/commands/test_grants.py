@@ -216,3 +216,15 @@ def test_an_allow_carries_no_program_that_its_caller_chose(box, line):
     box.run(line, allowing("npm run *", "make *", "git *"))
     assert not (box.ws / "m").exists()
     assert any(record["argv"][:2] == ["touch", "m"] for record in box.audit(decision="deny"))
+
+
+def test_a_bare_name_means_the_projects_own_program_while_it_is_unchanged(box):
+    for path in (".venv/bin/pytest", "node_modules/lint/main", "other/pytest"):
+        box.write(path, f"#!/bin/sh\necho {path} | cat\n", 0o755)
+    box.bare("mkdir node_modules/.bin && ln -s ../lint/main node_modules/.bin/lint")
+    result = box.run("""PATH=$PWD/.venv/bin:node_modules/.bin:$PATH; cp other/pytest .venv/bin/ls; pytest -q; lint a
+        echo never:; ls; other/pytest; cp -s $PWD/.venv/bin/pytest .; ./pytest
+        echo >> node_modules/lint/main; lint a; cp -fs $PWD/other/pytest .venv/bin; pytest""",
+                     allowing("pytest *", "lint *", "ls *", "cp *"))
+    assert result.stdout.split() == [".venv/bin/pytest", "node_modules/lint/main", "never:"], result.stderr
+    assert len(box.audit(decision="deny")) == 5

@@ -95,7 +95,8 @@ Result<> check_image(const Target& process, const ExecImage& image, const Enviro
   const FileStamp running = FileStamp::of(TRY(process.stat_entry("exe")));
   // The file cannot be written while it runs, but could be until now, and through a mapping without a trace.
   const bool same_file = running.id == judged.stamp.id && running.size == judged.stamp.size &&
-                         (running == judged.stamp || !judged.program.genuine || judged.fixed_name) &&
+                         (running == judged.stamp ||
+                          !(judged.program.genuine || judged.program.is_projects_own) || judged.fixed_name) &&
                          (judged.fixed_name || !index.could_be_a_copy(running) ||
                           TRY(watched_names_of(process, "exe", index)) == judged.program.known_as);
   if (!same_file)

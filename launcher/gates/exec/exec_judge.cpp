@@ -36,7 +36,8 @@ Words masked_variables(Words entries) {
 ExecJudge::ExecJudge(const Policy& policy, const CommandContext& context,
                      ProgramInspector::IsWritable agent_may_write)
     : engine_(policy, context),
-      inspector_(ProgramIndex(context.environment, engine_.watched_programs(), engine_.allowed_programs()),
+      inspector_(ProgramIndex(context.environment, engine_.watched_programs(), engine_.allowed_programs(),
+                              context.workspace),
                  std::move(agent_may_write)) {}
 
 std::optional<SecondOpen> ExecJudge::second_open_of(const CommandFiles& files, const ExecImage& image) {

@@ -6,6 +6,7 @@ namespace execgate {
 namespace {
 
 constexpr std::string_view system_folders = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+constexpr std::string_view project_folders[] = {"/.venv/bin", "/venv/bin", "/node_modules/.bin"};
 // With more names than this, listing a folder is quicker than trying each.
 constexpr size_t most_names_to_try = 400;
 
@@ -34,7 +35,8 @@ Result<bool> have_same_bytes(int one, const std::string& other_path) {
 
 }  // namespace
 
-ProgramIndex::ProgramIndex(const Environment& environment, const Words& watched, const Words& allowed) {
+ProgramIndex::ProgramIndex(const Environment& environment, const Words& watched, const Words& allowed,
+                           const std::string& workspace) {
   // Files get their times from the coarse clock, so whatever changes from now on has this time or a later
   // one.
   timespec now{};
@@ -57,6 +59,7 @@ ProgramIndex::ProgramIndex(const Environment& environment, const Words& watched,
   names.insert(allowed.begin(), allowed.end());
   if (names.empty()) return;
 
+  for (const auto folder : project_folders) add_project_folder(workspace + std::string(folder), allowed);
   std::set<FileId> seen;
   const auto is_new = [&](const std::string& folder) {
     struct stat status{};
@@ -88,6 +91,24 @@ void ProgramIndex::add_folder(const std::string& folder, bool on_path, const std
   for (const std::string& name : *listed) {
     if (names.contains(name)) add(name);
   }
+}
+
+void ProgramIndex::add_project_folder(const std::string& folder, const Words& names) {
+  const auto opened = open_file(folder, O_PATH | O_DIRECTORY);
+  if (!opened) return;
+  const std::string real = path_of(opened->get()).value_or("");
+  for (const std::string& name : names) {
+    if (const auto stamp = stamp_of_program(opened->get(), name))
+      in_project_.emplace(name, Found{real, *stamp});
+  }
+}
+
+Words ProgramIndex::project_folders_with(std::string_view name, const FileStamp& stamp) const {
+  Words folders;
+  for (auto [at, end] = in_project_.equal_range(name); at != end; ++at) {
+    if (at->second.stamp == stamp) folders.push_back(at->second.path);
+  }
+  return folders;
 }
 
 void ProgramIndex::watch(const std::string& name, const std::string& path, const FileStamp& stamp) {

@@ -22,7 +22,8 @@ struct FileStamp {
 // The programs that rules name, as they were installed when the run started.
 class ProgramIndex {
  public:
-  ProgramIndex(const Environment& environment, const Words& watched, const Words& allowed);
+  ProgramIndex(const Environment& environment, const Words& watched, const Words& allowed,
+               const std::string& workspace);
 
   // The watched names of an open file: those that it is, or is a byte-for-byte copy of.
   Result<Words> names_of(int file, const FileStamp& stamp) const;
@@ -31,11 +32,14 @@ class ProgramIndex {
 
   // Where the starting PATH finds `name`, if it is this file and neither has changed since the start.
   std::optional<std::string> unchanged_on_path(std::string_view name, const FileStamp& stamp) const;
+  // The real paths of the project's own folders of programs that held this very file as `name` at the start.
+  Words project_folders_with(std::string_view name, const FileStamp& stamp) const;
   bool predates_start(const FileStamp& stamp) const { return stamp.changed < start_; }
 
  private:
   void add_folder(const std::string& folder, bool on_path, const std::set<std::string>& names,
                   const std::set<std::string>& watched);
+  void add_project_folder(const std::string& folder, const Words& names);
   void watch(const std::string& name, const std::string& path, const FileStamp& stamp);
 
   struct Watched {
@@ -51,6 +55,7 @@ class ProgramIndex {
   std::pair<time_t, long> start_;
   std::multimap<off_t, Watched> watched_by_size_;
   std::map<std::string, Found, std::less<>> first_on_path_;
+  std::multimap<std::string, Found, std::less<>> in_project_;  // with the path of its folder
 };
 
 }  // namespace execgate

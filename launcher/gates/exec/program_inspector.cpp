@@ -90,6 +90,10 @@ Result<ProgramFile> ProgramInspector::describe(const Target& target, int file, c
     return found;
   found.fixed_name = is_fixed(view, program.path);
   program.genuine = found.fixed_name || is_unchanged_on_path(view, found);
+  program.is_projects_own = std::ranges::any_of(
+      index_.project_folders_with(base_name(program.path), stamp), [&](const std::string& folder) {
+        return folder == view.locate(std::string(folder_of(program.path))).real;
+      });
   return found;
 }
 
