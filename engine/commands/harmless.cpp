@@ -61,7 +61,8 @@ bool is_rebuildable_itself(const Exec& exec, std::string_view path) {
   const Rebuildable& names = rebuildable_names();
   if (any_glob_matches(names.always, base_name(path))) return true;
   if (!any_glob_matches(names.if_ignored, base_name(path))) return false;
-  return is_ignored(exec, path) || std::ranges::any_of(split(names.markers, ' '), [&](auto marker) {
+  return !exec.finder.real_path(path) || is_ignored(exec, path) ||
+         std::ranges::any_of(split(names.markers, ' '), [&](auto marker) {
            return exec.finder.real_path(std::string(path).append("/").append(marker)).has_value();
          });
 }

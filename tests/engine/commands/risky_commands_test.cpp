@@ -22,9 +22,12 @@ class RiskyCommandsTest : public testing::Test {
                    {"/ws/.git/packed-refs", "0 refs/heads/main\n"}};
     bench.links = {{"/ws/a.txt", "/ws/a.txt"},
                    {"/ws/main", "/ws/main"},
+                   {"/ws/target", "/ws/target"},
                    {"/ws/sub/b.txt", "/ws/sub/b.txt"},
                    {"/ws/target/CACHEDIR.TAG", "/ws/target/CACHEDIR.TAG"},
                    {"/ws/node_modules/app/src", "/ws/app/src"}};
+    for (const char* path : {"/ws/lib", "/ws/sub/build", "/ws/kept/out", "/ws/build", "/ws/a/dist"})
+      bench.links[path] = path;
   }
   JudgeBench bench;
 };
@@ -69,7 +72,7 @@ TEST_F(RiskyCommandsTest, WhatReachesFurther) {
 TEST_F(RiskyCommandsTest, OrdinaryWork) {
   for (const auto line :
        split("rm -rf node_modules package-lock.json,rm -rf ./build/ a/dist a/node_modules/.vite,rm -r target,"
-             "rm -rf /tmp/a,rm -rf build/a,find . -name '*.pyc' -delete,find build -type f -delete,"
+             "rm -rf /tmp/a coverage,rm -rf build/a,find . -name '*.pyc' -delete,find build -type f -delete,"
              "find . -type d -name __pycache__ -exec rm -rf {} +,truncate -s 0 a.log,git checkout main,"
              "git checkout -b a.txt,git checkout -,git checkout --theirs a.txt,git restore --staged .,"
              "git rm -rf --cached .,git rm a.txt,git clean -fdn,git clean -n,git push -u origin a --dry-run,"
