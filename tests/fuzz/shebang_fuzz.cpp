@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "launcher/gates/exec/executable_format.hpp"
+#include "engine/wire/executable_format.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using execgate::ExecutableFormat;

@@ -78,7 +78,7 @@ Result<ProgramFile> ProgramInspector::describe(const Target& target, int file, c
   Program& program = found.program;
   program.known_as = TRY(index_.names_of(readable->get(), stamp));
   program.shebang = found.format.shebang;
-  program.is_dynamic_loader = found.format.is_elf && is_dynamic_loader(readable->get());
+  program.is_dynamic_loader = found.format.is_elf && is_dynamic_loader(reader_of_file(readable->get()));
   if (path.empty()) program.path = program.real_path;
 
   // In a root of the agent's making, even the real program loads the agent's libraries.

@@ -16,9 +16,8 @@ bool is_elf_file(const Fd& file) {
   const auto status = status_of(file.get());
   if (!status || !S_ISREG(status->st_mode)) return false;
   const auto readable = open_file(fd_link(file.get()), O_RDONLY);
-  const auto start =
-      readable ? read_items<char>(readable->get(), 0, ExecutableFormat::header_size) : std::vector<char>();
-  return ExecutableFormat::of({start.data(), start.size()}).is_elf;
+  return readable &&
+         ExecutableFormat::of(reader_of_file(readable->get())(0, ExecutableFormat::header_size)).is_elf;
 }
 
 // Of the program that will really run: a script's interpreter, or the one that a loader is given.

@@ -1,8 +1,9 @@
-#include "launcher/gates/exec/executable_format.hpp"
+#include "engine/wire/executable_format.hpp"
 
 #include <elf.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace execgate {
 namespace {
@@ -32,26 +33,35 @@ Words parse_shebang(std::string_view header) {
   return {std::string(line.substr(0, gap)), std::string(line.substr(argument))};
 }
 
+// As many of `count` items as the file has at that offset.
+template <typename T>
+std::vector<T> read_items(const ReadAt& read, uint64_t offset, size_t count) {
+  const std::string bytes = read(offset, count * sizeof(T));
+  std::vector<T> items(bytes.size() / sizeof(T));
+  if (!items.empty()) std::memcpy(items.data(), bytes.data(), items.size() * sizeof(T));
+  return items;
+}
+
 template <typename Header, typename Segment, typename Dynamic>
-bool is_loader_of_class(int file) {
-  constexpr size_t largest_table = size_t{1} << 16U;
-  const auto header = read_items<Header>(file, 0, 1);
+bool is_loader_of_class(const ReadAt& read) {
+  constexpr size_t max_table_size = size_t{1} << 16U;
+  const auto header = read_items<Header>(read, 0, 1);
   if (header.empty() || header[0].e_type != ET_DYN) return false;
-  const auto segments = read_items<Segment>(file, header[0].e_phoff, header[0].e_phnum);
+  const auto segments = read_items<Segment>(read, header[0].e_phoff, header[0].e_phnum);
   const auto dynamic = std::ranges::find(segments, PT_DYNAMIC, &Segment::p_type);
   if (dynamic == segments.end() || std::ranges::count(segments, PT_INTERP, &Segment::p_type) > 0)
     return false;
 
   uint64_t names = 0;
   uint64_t names_size = 0;
-  for (const Dynamic& entry : read_items<Dynamic>(file, dynamic->p_offset, 64)) {
+  for (const Dynamic& entry : read_items<Dynamic>(read, dynamic->p_offset, 64)) {
     if (entry.d_tag == DT_NULL) break;
     if (entry.d_tag == DT_STRTAB) names = entry.d_un.d_ptr;
     if (entry.d_tag == DT_STRSZ) names_size = entry.d_un.d_val;
   }
   // Loaders keep this table in their first segment, where addresses equal offsets.
-  const auto table = read_items<char>(file, names, std::min<uint64_t>(names_size, largest_table));
-  return std::string_view(table.data(), table.size()).find("_dl_debug_state") != std::string_view::npos;
+  return read(names, std::min<uint64_t>(names_size, max_table_size)).find("_dl_debug_state") !=
+         std::string::npos;
 }
 
 }  // namespace
@@ -62,10 +72,33 @@ ExecutableFormat ExecutableFormat::of(std::string_view header) {
   return {.is_elf = true, .pointer_size = header[EI_CLASS] == ELFCLASS32 ? 4U : 8U};
 }
 
-bool is_dynamic_loader(int file) {
+bool is_dynamic_loader(const ReadAt& read) {
   // The kernel goes by the machine field and ignores the class, so a copy with a false class still counts.
-  return is_loader_of_class<Elf64_Ehdr, Elf64_Phdr, Elf64_Dyn>(file) ||
-         is_loader_of_class<Elf32_Ehdr, Elf32_Phdr, Elf32_Dyn>(file);
+  return is_loader_of_class<Elf64_Ehdr, Elf64_Phdr, Elf64_Dyn>(read) ||
+         is_loader_of_class<Elf32_Ehdr, Elf32_Phdr, Elf32_Dyn>(read);
+}
+
+std::optional<ElfLinkage> ElfLinkage::of(const ReadAt& read) {
+  constexpr uint64_t max_notes_size = 4096;
+  constexpr std::string_view build_id_of_go("\4\0\0\0Go\0\0", 8);
+  const auto header = read_items<Elf64_Ehdr>(read, 0, 1);
+  if (header.empty() || header[0].e_ident[EI_CLASS] != ELFCLASS64) return std::nullopt;
+  const auto segments = read_items<Elf64_Phdr>(read, header[0].e_phoff, header[0].e_phnum);
+  const auto is_gos_note = [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_NOTE &&
+           read(segment.p_offset, std::min(segment.p_filesz, max_notes_size)).find(build_id_of_go) !=
+               std::string::npos;
+  };
+  return ElfLinkage{
+      header[0].e_machine,
+      std::ranges::count(segments, PT_INTERP, &Elf64_Phdr::p_type) == 0 && !is_dynamic_loader(read),
+      std::ranges::any_of(segments, is_gos_note)};
+}
+
+ReadAt reader_of(std::string_view bytes) {
+  return [bytes](uint64_t offset, size_t size) {
+    return std::string(bytes.substr(std::min<uint64_t>(offset, bytes.size()), size));
+  };
 }
 
 }  // namespace execgate
