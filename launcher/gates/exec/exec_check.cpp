@@ -8,7 +8,7 @@ namespace execgate {
 namespace {
 
 // An interpreter that has made this many calls was not going to open a script.
-constexpr int most_calls_to_follow = 2000;
+constexpr int max_calls_to_follow = 2000;
 
 Result<__ptrace_syscall_info> stop_details(pid_t thread) {
   __ptrace_syscall_info details{};
@@ -63,7 +63,7 @@ class OpenWatch {
     if (details.op == PTRACE_SYSCALL_INFO_ENTRY) {
       const auto name = CallSite{details.arch, static_cast<int>(details.entry.nr)}.name();
       opening_ = name == "open" || name == "openat";
-      return !expected_.must_be_first && ++calls_ > most_calls_to_follow;
+      return !expected_.must_be_first && ++calls_ > max_calls_to_follow;
     }
     if (details.op != PTRACE_SYSCALL_INFO_EXIT || !std::exchange(opening_, false) ||
         details.exit.is_error != 0)
@@ -94,11 +94,12 @@ Result<> check_image(const Target& process, const ExecImage& image, const Enviro
   const ProgramFile& judged = *image.executable;
   const FileStamp running = FileStamp::of(TRY(process.stat_entry("exe")));
   // The file cannot be written while it runs, but could be until now, and through a mapping without a trace.
-  const bool same_file = running.id == judged.stamp.id && running.size == judged.stamp.size &&
-                         (running == judged.stamp ||
-                          !(judged.program.genuine || judged.program.is_projects_own) || judged.fixed_name) &&
-                         (judged.fixed_name || !index.could_be_a_copy(running) ||
-                          TRY(watched_names_of(process, "exe", index)) == judged.program.known_as);
+  const bool same_file =
+      running.id == judged.stamp.id && running.size == judged.stamp.size &&
+      (running == judged.stamp || !(judged.program.genuine || judged.program.is_projects_own) ||
+       judged.is_unchangeable) &&
+      (judged.is_unchangeable || !index.could_be_a_copy(running) ||
+       TRY(watched_names_of(process, "exe", index)) == judged.program.known_as);
   if (!same_file)
     return fail(
         "the program is not the file that was judged (or binfmt_misc runs it, which is not supported)");

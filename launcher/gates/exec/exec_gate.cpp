@@ -6,7 +6,7 @@
 namespace execgate {
 
 ExecGate::ExecGate(const GateServices& services, Tracer& tracer, ProcessGate& processes, ExecJudge& judge)
-    : services_(services), tracer_(tracer), processes_(processes), judge_(judge) {
+    : services_(services), tracer_(tracer), processes_(processes), judge_(judge), decider_(services.arbiter) {
   services.listener.on(Gate::exec, [this](const CallPtr& call) { return receive(call); });
 }
 
@@ -26,41 +26,24 @@ Result<> ExecGate::receive(const CallPtr& call) {
     return std::make_shared<JudgedExec>(
         TRY(judge_.judge(target, services_.lineages.of(target), file, TRY(reader.arguments()))));
   }();
-  if (!exec && is_callers_own(exec.error())) return Failure(exec.error());
-  if (exec && (*exec)->ruling.decision == Decision::allow) return settle(call, *exec), Result<>();
-  if (!call->is_waiting()) return {};
   if (!exec) {
-    const Action action{ActionKind::command, shell_quoted(path), target.process(),
-                        services_.lineages.of(target)};
-    call->refuse(services_.arbiter.record(action, error_ruling(exec.error().message)).refusal);
-  } else if (refused_.is_repeated_by(target.thread(), **exec)) {
-    call->fail(EPERM);
-  } else {
-    settle(call, *exec);
+    decider_.fail_unjudged(*call, services_.lineages.of(target), path, exec.error());
+    return {};
   }
-  return {};
-}
-
-void ExecGate::settle(const CallPtr& call, const ExecPtr& exec) {
-  const auto start_when_free = [this, call, exec] {
+  if ((*exec)->ruling.decision == Decision::ask) {
+    const auto status = target.status();
+    (*exec)->action.traced = status && (*status)->tracer != 0 && (*status)->tracer != ::getpid();
+  }
+  decider_.decide(call, *exec, [this, call, exec = *exec] {
     tracer_.when_free(call->target(), [this, call, exec] {
       Listener::handle(call, [&](const CallPtr&) { return start(call, exec); });
     });
-  };
-  // start() records an allow, once it knows whether the exec can be verified.
-  if (exec->ruling.decision == Decision::allow) return start_when_free();
-  if (const auto status = call->target().status(); status && exec->ruling.decision == Decision::ask) {
-    exec->action.traced = (*status)->tracer != 0 && (*status)->tracer != ::getpid();
-  }
-  auto asking = services_.arbiter.settle(exec->action, exec->ruling, [=, this](const Verdict& verdict) {
-    verdict.allowed ? start_when_free() : refuse(call, exec, verdict);
   });
-  Arbiter::park_until_answered(call, std::move(asking));
+  return {};
 }
 
 Result<> ExecGate::start(const CallPtr& call, const ExecPtr& exec) {
   const Target& target = call->target();
-  const bool recorded = exec->ruling.decision != Decision::allow;
   // The caller may have died since it was read, or a sibling's exec may have taken its id.
   if (!call->is_waiting()) return {};
   if (const pid_t controller = processes_.pending_controller(exec->action.process))
@@ -71,31 +54,23 @@ Result<> ExecGate::start(const CallPtr& call, const ExecPtr& exec) {
     if (!call->is_waiting()) return {};
     const pid_t tracer = TRY(read_process_status(target.thread())).tracer;
     if (tracer != 0) return start_traced(call, exec, tracer);
-    const auto cause = attached.error().message + "; see `execgate doctor`";
-    refuse(call, exec, services_.arbiter.record(exec->action, error_ruling(cause)));
+    decider_.refuse(*call, *exec, attached.error().message + "; see `execgate doctor`");
     return {};
   }
   tracer_.watch_for_failure(target.thread(), call->site().number);
-  const Verdict verdict =
-      recorded ? Verdict{.allowed = true} : services_.arbiter.record(exec->action, exec->ruling);
-  verdict.allowed ? call->proceed() : refuse(call, exec, verdict);
+  if (decider_.record_start(*call, *exec)) call->proceed();
   return {};
 }
 
 // Another tracer has the thread, and could change the exec into any other.
 Result<> ExecGate::start_traced(const CallPtr& call, const ExecPtr& exec, pid_t tracer) {
   exec->action.traced = true;
-  Verdict verdict{.allowed = true};
   if (!processes_.trusts_tracer(tracer)) {
-    const auto cause = "a traced program cannot be verified; allow the tracer by name, as in \"gdb *\"";
-    verdict = services_.arbiter.record(exec->action, error_ruling(cause));
-  } else if (exec->ruling.decision == Decision::allow) {
-    verdict = services_.arbiter.record(exec->action, exec->ruling);
-  }
-  if (!verdict.allowed) {
-    refuse(call, exec, verdict);
+    decider_.refuse(*call, *exec,
+                    "a traced program cannot be verified; allow the tracer by name, as in \"gdb *\"");
     return {};
   }
+  if (!decider_.record_start(*call, *exec)) return {};
   // The tracer must gain no host that it lacks.
   const Standing& before = exec->action.lineage->standing;
   exec->lineage.standing.network = before.network;
@@ -139,11 +114,6 @@ void ExecGate::kill(const Target& process, const Action& action, const Error& ca
                                    services_.arbiter.record(action, error_ruling(cause.message)).refusal));
   }
   tracer_.kill(process.thread());
-}
-
-void ExecGate::refuse(const CallPtr& call, const ExecPtr& exec, const Verdict& verdict) {
-  refused_.add(call->target().thread(), *exec);
-  call->refuse(verdict.refusal);
 }
 
 }  // namespace execgate

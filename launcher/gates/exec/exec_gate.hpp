@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/gates/exec/exec_refusals.hpp"
+#include "launcher/gates/exec/exec_decider.hpp"
 #include "launcher/gates/gate_services.hpp"
 #include "launcher/gates/process/process_gate.hpp"
 
@@ -12,23 +12,20 @@ class ExecGate {
   ExecGate(const GateServices& services, Tracer& tracer, ProcessGate& processes, ExecJudge& judge);
 
  private:
-  using ExecPtr = std::shared_ptr<JudgedExec>;
+  using ExecPtr = ExecDecider::ExecPtr;
 
   Result<> receive(const CallPtr& call);
-
-  void settle(const CallPtr& call, const ExecPtr& exec);
   Result<> start(const CallPtr& call, const ExecPtr& exec);
   Result<> start_traced(const CallPtr& call, const ExecPtr& exec, pid_t tracer);
   void on_stop(const Tracer::Stop& stop, JudgedExec& exec);
   Result<> admit(const Target& process, JudgedExec& exec);
   void kill(const Target& process, const Action& action, const Error& cause);
-  void refuse(const CallPtr& call, const ExecPtr& exec, const Verdict& verdict);
 
   GateServices services_;
   Tracer& tracer_;
   ProcessGate& processes_;
   ExecJudge& judge_;
-  RecentRefusals refused_;
+  ExecDecider decider_;
 };
 
 }  // namespace execgate

@@ -6,13 +6,13 @@
 namespace execgate {
 namespace {
 
-constexpr size_t longest_chain = 8;
+constexpr size_t max_chain_length = 8;
 
 Words chain_after(Words chain, std::string_view name) {
   if (!chain.empty() && chain.back() == name) return chain;
-  if (chain.size() == longest_chain) {
-    chain.erase(chain.begin() + longest_chain / 2);
-    chain[longest_chain / 2 - 1] = "...";
+  if (chain.size() == max_chain_length) {
+    chain.erase(chain.begin() + max_chain_length / 2);
+    chain[max_chain_length / 2 - 1] = "...";
   }
   chain.emplace_back(name);
   return chain;
@@ -46,7 +46,7 @@ std::optional<SecondOpen> ExecJudge::second_open_of(const CommandFiles& files, c
   for (const auto& [path, file] : files.seen()) {
     if (file == image.executable) continue;
     expected.judged.insert(file->stamp.id);
-    could_be_swapped |= !file->fixed_name;
+    could_be_swapped |= !file->is_unchangeable;
   }
   // With no file judged, a loader's program could still appear before the loader looks.
   const bool needed = expected.must_be_first

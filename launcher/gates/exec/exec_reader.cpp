@@ -6,9 +6,9 @@ namespace execgate {
 namespace {
 
 constexpr size_t page_size = Target::page_size;
-constexpr size_t most_pages_at_once = 24;
-constexpr size_t most_pages_kept = 64;
-constexpr size_t most_addresses_ahead = 512;
+constexpr size_t max_pages_at_once = 24;
+constexpr size_t max_pages_kept = 64;
+constexpr size_t max_addresses_ahead = 512;
 // The kernel's limits: one string, and all of them with their pointers under the largest stack.
 constexpr size_t longest_string = 32 * size_t{65536};
 constexpr size_t largest_total = size_t{6} << 20U;
@@ -23,7 +23,7 @@ ExecReader::ExecReader(const Call& call, size_t path_index)
     : target_(call.target()),
       pointer_size_(call.pointer_size()),
       addresses_{call.arg(path_index), call.arg(path_index + 1), call.arg(path_index + 2)} {
-  pages_.reserve(most_pages_at_once);
+  pages_.reserve(max_pages_at_once);
 }
 
 const char* ExecReader::find_page(uint64_t address) const {
@@ -32,16 +32,16 @@ const char* ExecReader::find_page(uint64_t address) const {
 }
 
 void ExecReader::fetch_pages(std::span<const uint64_t> addresses) {
-  if (pages_.size() >= most_pages_kept) {
+  if (pages_.size() >= max_pages_kept) {
     pages_.clear();
     buffers_.clear();
   }
   std::vector<uint64_t> wanted;
-  wanted.reserve(most_pages_at_once);
-  for (const uint64_t address : addresses.first(std::min(addresses.size(), most_addresses_ahead))) {
+  wanted.reserve(max_pages_at_once);
+  for (const uint64_t address : addresses.first(std::min(addresses.size(), max_addresses_ahead))) {
     if (address != 0 && std::ranges::count(wanted, page_of(address)) == 0 && find_page(address) == nullptr)
       wanted.push_back(page_of(address));
-    if (wanted.size() == most_pages_at_once) break;
+    if (wanted.size() == max_pages_at_once) break;
   }
   std::ranges::sort(wanted);
   char* bytes =

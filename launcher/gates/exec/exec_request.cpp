@@ -7,7 +7,7 @@
 namespace execgate {
 namespace {
 
-constexpr int most_interpreters = 5;
+constexpr int max_interpreters = 5;
 
 }  // namespace
 
@@ -35,7 +35,7 @@ Result<ExecImage> ExecImage::predict(CommandFiles& files, ProgramFilePtr program
   std::string name = kernel_name;
   for (int depth = 0; !program->format.is_elf; ++depth) {
     const Words shebang = program->format.shebang;
-    if (shebang.empty() || depth == most_interpreters)
+    if (shebang.empty() || depth == max_interpreters)
       return system_failure(name, shebang.empty() ? ENOEXEC : ELOOP);
     argv[0] = std::exchange(name, shebang[0]);
     argv.insert(argv.begin(), shebang.begin(), shebang.end());

@@ -8,7 +8,7 @@ namespace {
 constexpr std::string_view system_folders = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 constexpr std::string_view project_folders[] = {"/.venv/bin", "/venv/bin", "/node_modules/.bin"};
 // With more names than this, listing a folder is quicker than trying each.
-constexpr size_t most_names_to_try = 400;
+constexpr size_t max_names_to_try = 400;
 
 std::optional<FileStamp> stamp_of_program(int folder, const std::string& path) {
   struct stat status{};
@@ -86,7 +86,7 @@ void ProgramIndex::add_folder(const std::string& folder, bool on_path, const std
     if (on_path) first_on_path_.emplace(name, Found{path, *stamp});
     if (is_watched) watch(name, path, *stamp);
   };
-  const auto listed = names.size() > most_names_to_try ? list_folder(folder) : fail("not worth listing");
+  const auto listed = names.size() > max_names_to_try ? list_folder(folder) : fail("not worth listing");
   if (!listed) return void(std::ranges::for_each(names, add));
   for (const std::string& name : *listed) {
     if (names.contains(name)) add(name);

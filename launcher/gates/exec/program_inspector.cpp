@@ -7,7 +7,7 @@
 namespace execgate {
 namespace {
 
-constexpr size_t most_known_programs = 4096;
+constexpr size_t max_known_programs = 4096;
 
 Result<ExecutableFormat> read_format(int readable) {
   std::array<char, ExecutableFormat::header_size> header;
@@ -32,7 +32,7 @@ bool ProgramInspector::agent_can_change(const View& view, const std::string& rea
 
 // Whether the agent can replace no name on the way to the file, through every link, and cannot change the
 // file.
-bool ProgramInspector::is_fixed(const View& view, const std::string& path) const {
+bool ProgramInspector::is_unchangeable(const View& view, const std::string& path) const {
   const auto is_mount_point = [&](const std::string& name) {
     struct statx status{};
     return view.is_private() &&
@@ -59,7 +59,7 @@ bool ProgramInspector::is_unchanged_on_path(const View& view, const ProgramFile&
   const auto installed = index_.unchanged_on_path(base_name(path), file.stamp);
   if (!installed || *installed == path) return installed.has_value();
   // An interpreter opens its script again, by a name that could by then lead elsewhere.
-  if (!file.format.is_elf && is_fixed(view, *installed)) return false;
+  if (!file.format.is_elf && is_unchangeable(view, *installed)) return false;
   return view.locate(std::string(folder_of(path))).real ==
          view.locate(std::string(folder_of(*installed))).real;
 }
@@ -88,8 +88,8 @@ Result<ProgramFile> ProgramInspector::describe(const Target& target, int file, c
   const auto named = view.status(program.path);
   if (!same_root || (path.empty() && !found.format.is_elf) || !named || FileId::of(*named) != stamp.id)
     return found;
-  found.fixed_name = is_fixed(view, program.path);
-  program.genuine = found.fixed_name || is_unchanged_on_path(view, found);
+  found.is_unchangeable = is_unchangeable(view, program.path);
+  program.genuine = found.is_unchangeable || is_unchanged_on_path(view, found);
   program.is_projects_own = std::ranges::any_of(
       index_.project_folders_with(base_name(program.path), stamp), [&](const std::string& folder) {
         return folder == view.locate(std::string(folder_of(program.path))).real;
@@ -102,14 +102,14 @@ Result<ProgramFilePtr> ProgramInspector::inspect(const Target& target, int file,
   if (!S_ISREG(status.st_mode)) return system_failure(path, EACCES);
   const FileStamp stamp = FileStamp::of(status);
   // A file of this run could change again within one tick of the clock, and keep its stamp.
-  const bool lasting = !path.empty() && !target.context().changed_root && index_.predates_start(stamp);
+  const bool is_cacheable = !path.empty() && !target.context().changed_root && index_.predates_start(stamp);
   if (const auto found = known_.find(path);
-      lasting && found != known_.end() && found->second->stamp == stamp) {
+      is_cacheable && found != known_.end() && found->second->stamp == stamp) {
     return found->second;
   }
   ProgramFilePtr described = std::make_shared<ProgramFile>(TRY(describe(target, file, stamp, path)));
-  if (known_.size() >= most_known_programs) known_.clear();
-  if (lasting) known_[path] = described;
+  if (known_.size() >= max_known_programs) known_.clear();
+  if (is_cacheable) known_[path] = described;
   return described;
 }
 

@@ -15,7 +15,7 @@ struct ProgramFile {
   Program program;
   FileStamp stamp;
   ExecutableFormat format;
-  bool fixed_name = false;  // the agent cannot make this path lead anywhere else
+  bool is_unchangeable = false;  // the agent cannot make this path lead anywhere else
 };
 
 using ProgramFilePtr = std::shared_ptr<const ProgramFile>;
@@ -37,7 +37,7 @@ class ProgramInspector {
   Result<ProgramFile> describe(const Target& target, int file, const FileStamp& stamp,
                                const std::string& path) const;
   bool agent_can_change(const View& view, const std::string& real_path) const;
-  bool is_fixed(const View& view, const std::string& path) const;
+  bool is_unchangeable(const View& view, const std::string& path) const;
   bool is_unchanged_on_path(const View& view, const ProgramFile& file) const;
 
   ProgramIndex index_;

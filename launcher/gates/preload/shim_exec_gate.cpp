@@ -53,7 +53,7 @@ std::string_view obstacle_in(const ShimRequest& header) {
 
 ShimExecGate::ShimExecGate(ShimServer& server, ShimLineages& lineages, const ShimFolder& folder,
                            Arbiter& arbiter, ExecJudge& judge)
-    : lineages_(lineages), folder_(folder), arbiter_(arbiter), judge_(judge) {
+    : lineages_(lineages), folder_(folder), judge_(judge), decider_(arbiter) {
   server.on(shim_exec, [this](const HookedCallPtr& call) { return receive(call); });
 }
 
@@ -64,20 +64,11 @@ Result<> ShimExecGate::receive(const HookedCallPtr& call) {
   }
   auto request = TRY(call->message().as_exec());
   const std::string path = request.path;
-  const auto judged = judge(*call, std::move(request));
-  if (!judged && is_callers_own(judged.error())) return Failure(judged.error());
-  if (!judged) {
-    const Action action{ActionKind::command, shell_quoted(path), call->target().process(), call->lineage()};
-    call->refuse(arbiter_.record(action, error_ruling(judged.error().message)).refusal);
-    return {};
+  if (const auto exec = judge(*call, std::move(request))) {
+    decider_.decide(call, *exec, [this, call, exec = *exec] { start(*call, *exec); });
+  } else {
+    decider_.fail_unjudged(*call, call->lineage(), path, exec.error());
   }
-  const ExecPtr& exec = *judged;
-  if (exec->ruling.decision != Decision::allow && refused_.is_repeated_by(call->target().thread(), *exec)) {
-    call->fail(EPERM);
-    return {};
-  }
-  const auto on_verdict = [this, call, exec](const Verdict& verdict) { conclude(*call, exec, verdict); };
-  Arbiter::park_until_answered(call, arbiter_.settle(exec->action, exec->ruling, on_verdict));
   return {};
 }
 
@@ -103,13 +94,10 @@ Result<ShimExecGate::ExecPtr> ShimExecGate::judge(const HookedCall& call, ShimMe
   return exec;
 }
 
-void ShimExecGate::conclude(HookedCall& call, const ExecPtr& exec, const Verdict& verdict) {
-  if (!verdict.allowed) {
-    refused_.add(call.target().thread(), *exec);
-    return call.refuse(verdict.refusal);
-  }
-  const std::string token = lineages_.issue(std::move(exec->lineage));
-  call.proceed(shim_variables(exec->environment, folder_.library(), folder_.address_with(token)));
+void ShimExecGate::start(HookedCall& call, JudgedExec& exec) {
+  if (!decider_.record_start(call, exec)) return;
+  const std::string token = lineages_.issue(std::move(exec.lineage));
+  call.proceed(shim_variables(exec.environment, folder_.library(), folder_.address_with(token)));
 }
 
 }  // namespace execgate

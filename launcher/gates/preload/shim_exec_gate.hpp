@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launcher/gates/backend.hpp"
-#include "launcher/gates/exec/exec_refusals.hpp"
+#include "launcher/gates/exec/exec_decider.hpp"
 #include "launcher/gates/preload/shim_folder.hpp"
 #include "launcher/gates/preload/shim_server.hpp"
 
@@ -14,17 +14,16 @@ class ShimExecGate : public Backend::ExecGates {
                ExecJudge& judge);
 
  private:
-  using ExecPtr = std::shared_ptr<JudgedExec>;
+  using ExecPtr = ExecDecider::ExecPtr;
 
   Result<> receive(const HookedCallPtr& call);
   Result<ExecPtr> judge(const HookedCall& call, ShimMessage::Exec request);
-  void conclude(HookedCall& call, const ExecPtr& exec, const Verdict& verdict);
+  void start(HookedCall& call, JudgedExec& exec);
 
   ShimLineages& lineages_;
   const ShimFolder& folder_;
-  Arbiter& arbiter_;
   ExecJudge& judge_;
-  RecentRefusals refused_;
+  ExecDecider decider_;
 };
 
 }  // namespace execgate
