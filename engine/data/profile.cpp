@@ -11,12 +11,22 @@ Profile claude_code() {
       .programs = {"claude", "@anthropic-ai/claude-code"},
       .model_hosts = {"api.anthropic.com", "platform.claude.com"},
       .credential_service = "anthropic",
-      .state = {{"CLAUDE_CONFIG_DIR",
-                 "",
-                 ".claude",
-                 {"settings.json", "CLAUDE.md", "keybindings.json", "agents", "commands", "output-styles"},
-                 "skills",
-                 "settings.json ../.claude.json"}}};
+      .state = {{.variable = "CLAUDE_CONFIG_DIR",
+                 .usual_place = ".claude",
+                 .skills = "skills",
+                 .settings = {"settings.json", "../.claude.json", "CLAUDE.md", "keybindings.json", "agents",
+                              "commands", "hooks", "output-styles", "plugins", "rules", "themes"},
+                 .guards = {"hooks/*"},
+                 .service_files = {"settings.json", "../.claude.json"},
+                 .logins = {".credentials.json"},
+                 .records = {"projects", "history.jsonl", "file-history", "todos", "tasks", "plans",
+                             "session-env", "sessions", "shell-snapshots", "paste-cache", "debug", "backups",
+                             "telemetry"},
+                 .instructions = {"rules/execgate.md"},
+                 .instructions_above = {"CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md",
+                                        ".claude/rules/*.md"}}},
+      .environment = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1",
+                      "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1"}};
 }
 
 Profile codex() {
@@ -24,42 +34,69 @@ Profile codex() {
           .programs = {"codex", "@openai/codex"},
           .model_hosts = {"api.openai.com", "auth.openai.com", "chatgpt.com"},
           .credential_service = "openai",
-          .state = {{"CODEX_HOME",
-                     "",
-                     ".codex",
-                     {"config.toml", "hooks.json", "AGENTS.md", "prompts", "rules"},
-                     "skills",
-                     "config.toml hooks.json"}},
+          .state = {{.variable = "CODEX_HOME",
+                     .usual_place = ".codex",
+                     .skills = "skills",
+                     .settings = {"config.toml", "*.config.toml", ".env", "hooks.json", "AGENTS.md",
+                                  "AGENTS.override.md", "agents", "hooks", "plugins", "prompts", "rules"},
+                     .guards = {"hooks/*", "rules/*"},
+                     .service_files = {"config.toml", "*.config.toml", "hooks.json"},
+                     .logins = {"auth.json"},
+                     .records = {"sessions", "archived_sessions", "*.jsonl", "*.sqlite*", "log", "memories",
+                                 "shell_snapshots", "tmp", ".tmp"},
+                     .instructions = {"AGENTS.override.md", "AGENTS.md"},
+                     .overrides = {"sandbox_mode=danger-full-access", "features.daemon_auto_start=false",
+                                   "check_for_update_on_startup=false", "analytics.enabled=false"}}},
           // Else its interface has a shared daemon run the commands. Older versions reject --no-daemon.
           .terminal_arguments = {"-c", "features.daemon_auto_start=false"}};
 }
 
 Profile opencode() {
-  return {
-      .name = "opencode",
-      .programs = {"opencode", "opencode-ai"},
-      .state = {{"XDG_CONFIG_HOME",
-                 "opencode",
-                 ".config/opencode",
-                 {"opencode.json", "opencode.jsonc", "AGENTS.md", "agent", "agents", "command", "commands"},
-                 "skills",
-                 "opencode.json opencode.jsonc"},
-                {"XDG_DATA_HOME", "opencode", ".local/share/opencode"},
-                {"XDG_STATE_HOME", "opencode", ".local/state/opencode"}}};
+  return {.name = "opencode",
+          .programs = {"opencode", "opencode-ai"},
+          .state = {{.variable = "XDG_CONFIG_HOME",
+                     .subfolder = "opencode",
+                     .usual_place = ".config/opencode",
+                     .skills = "skills",
+                     .settings = {"*.json", "*.jsonc", "AGENTS.md", "agent*", "command*", "mode*", "plugin*",
+                                  "skill", "themes", "tool*", "node_modules", "bun.lock"},
+                     .guards = {"plugin*"},
+                     .service_files = {"opencode.json", "opencode.jsonc"},
+                     .instructions = {"AGENTS.md"},
+                     .fallback_instructions = ".claude/CLAUDE.md"},
+                    {.variable = "XDG_DATA_HOME",
+                     .subfolder = "opencode",
+                     .usual_place = ".local/share/opencode",
+                     .logins = {"auth.json"},
+                     .records = {"*.db*", "log", "snapshot", "storage", "tool-output", "worktree"}},
+                    {.variable = "XDG_STATE_HOME",
+                     .subfolder = "opencode",
+                     .usual_place = ".local/state/opencode",
+                     .records = {"*.jsonl", "locks"}}},
+          .environment = {"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1"}};
 }
 
 Profile gemini() {
-  return {.name = "gemini",
-          .programs = {"gemini", "@google/gemini-cli"},
-          .model_hosts = {"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com",
-                          "oauth2.googleapis.com"},
-          .credential_service = "google",
-          .state = {{"GEMINI_CLI_HOME",
-                     ".gemini",
-                     ".gemini",
-                     {"settings.json", "GEMINI.md", "commands"},
-                     "skills",
-                     "settings.json"}}};
+  return {
+      .name = "gemini",
+      .programs = {"gemini", "@google/gemini-cli"},
+      .model_hosts = {"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com",
+                      "oauth2.googleapis.com"},
+      .credential_service = "google",
+      .state = {{.variable = "GEMINI_CLI_HOME",
+                 .subfolder = ".gemini",
+                 .usual_place = ".gemini",
+                 .skills = "skills",
+                 .settings = {"settings.json", ".env", "trustedFolders.json", "keybindings.json",
+                              "mcp-server-enablement.json", "*.md", "agents", "commands", "extensions",
+                              "hooks", "policies"},
+                 .guards = {"hooks/*", "policies/*"},
+                 .service_files = {"settings.json", ".env"},
+                 .logins = {"oauth_creds.json", "google_accounts.json"},
+                 .records = {"tmp", "history", "projects.json"},
+                 .instructions = {"GEMINI.md"},
+                 .overrides = {"general.enableAutoUpdate=false", "general.enableAutoUpdateNotification=false",
+                               "privacy.usageStatisticsEnabled=false", "tools.sandbox=false"}}}};
 }
 
 Profile grok_build() {
@@ -67,7 +104,14 @@ Profile grok_build() {
           .programs = {"grok", "@xai-official/grok"},
           .model_hosts = {"api.x.ai", "auth.x.ai", "cli-chat-proxy.grok.com"},
           .credential_service = "xai",
-          .state = {{"GROK_HOME", "", ".grok", {"config.toml", "AGENTS.md"}, "skills", "config.toml"}}};
+          .state = {{.variable = "GROK_HOME",
+                     .usual_place = ".grok",
+                     .skills = "skills",
+                     .settings = {"config.toml", "AGENTS.md"},
+                     .service_files = {"config.toml"},
+                     .logins = {"auth.json"},
+                     .records = {"sessions"},
+                     .instructions = {"AGENTS.md"}}}};
 }
 
 Profile with_programs(Profile profile) {

@@ -12,10 +12,19 @@ struct StateFolder {
   std::string variable;       // points the agent at the sandbox's copy
   std::string subfolder{};    // where the agent looks below that variable's value; often empty
   std::string usual_place{};  // the user's own folder, relative to the home folder
-  Words settings{};           // names in it that are copied in; never a login
   std::string skills{};       // the name in it of the skills store, if any
-  // The files in it, with a space between, that name MCP servers and hooks.
-  std::string_view service_files{};
+
+  // The rest are names in it, and may have wildcards. `../NAME` lies beside it.
+  Words settings{};       // the user's set-up, which is copied in; never a login
+  Words guards{};         // of those, the hooks and rules that the agent must not run without
+  Words service_files{};  // name MCP servers, hooks and other files
+  Words logins{};         // shared by all workspaces
+  Words records{};        // of conversations
+  Words instructions{};   // the first of them that the user has, or else the last, is told of the sandbox
+  Words instructions_above{};  // read from each folder above the workspace
+
+  std::string fallback_instructions{};  // relative to the home folder
+  Words overrides{};                    // `key=value` for the copy of the first service file
 };
 
 struct Profile {

@@ -87,24 +87,6 @@ constexpr auto code_folders =
 constexpr auto checked_for_their_owner = std::to_array<std::string_view>(
     {"/etc/ssh/ssh_config.d", "/etc/crypto-policies/back-ends/openssh.config"});
 
-// Each is pointed at a folder of the sandbox's own.
-constexpr auto caches = std::to_array<Movable>({
-    {"XDG_CACHE_HOME", ".cache"},
-    {"npm_config_cache", ".npm"},
-    {"PNPM_HOME", ".local/share/pnpm"},
-    {"YARN_GLOBAL_FOLDER", ".yarn/berry"},
-    {"BUN_INSTALL_CACHE_DIR", ".bun/install/cache"},
-    {"CARGO_HOME", ".cargo"},
-    {"GOPATH", "go"},
-    {"GRADLE_USER_HOME", ".gradle"},
-    {"NUGET_PACKAGES", ".nuget/packages"},
-    {"CCACHE_DIR", ".cache/ccache"},
-});
-// These follow one of the above unless the user has set them.
-constexpr auto cache_overrides =
-    std::to_array<std::string_view>({"NPM_CONFIG_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE",
-                                     "GOMODCACHE", "YARN_CACHE_FOLDER", "COREPACK_HOME", "DENO_DIR"});
-
 // In the home folder; every agent reads it.
 constexpr std::string_view common_skills = ".agents/skills";
 

@@ -1,27 +1,31 @@
 #include "engine/settings/agent_settings.hpp"
 
-#include <nlohmann/json.hpp>
-
-#include "engine/wire/toml_text.hpp"
+#include "engine/secrets/credential.hpp"
 
 namespace execgate {
 namespace {
 
-using Json = nlohmann::json;
+using Type = SettingsNode::Type;
 
-constexpr int deepest_settings = 64;
-
-// Discarded where the text is no JSON. Copying and printing recurse, so depth is cut off.
-Json parse_settings(std::string_view text) {
-  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth < deepest_settings; };
-  return Json::parse(text, is_shallow, false, true);
-}
-
-const Json& member(const Json& object, std::string_view key) {
-  static const Json missing;
-  const auto found = object.find(key);
-  return found == object.end() ? missing : *found;
-}
+constexpr std::string_view file_keys[] = {"model_instructions_file",
+                                          "experimental_instructions_file",
+                                          "experimental_compact_prompt_file",
+                                          "model_catalog_json",
+                                          "config_file",
+                                          "instructions",
+                                          "plugin",
+                                          "policyPaths",
+                                          "adminPolicyPaths"};
+constexpr std::string_view claude_keys[] = {"mcpServers", "theme", "editorMode", "hasCompletedOnboarding",
+                                            "bypassPermissionsModeAccepted"};
+constexpr std::string_view claude_project_keys[] = {"mcpServers",
+                                                    "hasTrustDialogAccepted",
+                                                    "allowedTools",
+                                                    "disabledMcpServers",
+                                                    "enabledMcpjsonServers",
+                                                    "disabledMcpjsonServers",
+                                                    "hasClaudeMdExternalIncludesApproved",
+                                                    "hasClaudeMdExternalIncludesWarningShown"};
 
 // Expands `${NAME}` and `${NAME:-fallback}`.
 std::string expanded(std::string_view text, const Environment& environment) {
@@ -38,70 +42,183 @@ std::string expanded(std::string_view text, const Environment& environment) {
   return out.append(text);
 }
 
-void add_servers(const Json& servers, const Environment& environment, std::vector<AgentService>& services) {
-  for (const Json& server : servers) {
+// Of a string, or of a list of them.
+Words texts_of(const SettingsNode& node) {
+  if (node.type == Type::text) return {node.text};
+  Words texts;
+  for (const SettingsNode& item : node.items) {
+    if (item.type == Type::text && item.key.empty()) texts.push_back(item.text);
+  }
+  return texts;
+}
+
+void add_servers(const SettingsNode& servers, const Environment& environment,
+                 std::vector<AgentService>& services) {
+  for (const SettingsNode& server : servers.items) {
     AgentService service;
-    // Iterating over a lone string yields that string.
     for (const char* key : {"command", "args"}) {
-      for (const Json& word : member(server, key)) {
-        if (word.is_string()) service.argv.push_back(expanded(word.get<std::string>(), environment));
-      }
+      for (const std::string& word : texts_of(server[key]))
+        service.argv.push_back(expanded(word, environment));
     }
     for (const char* key : {"env", "environment"}) {
-      for (const auto& [name, value] : member(server, key).items()) {
-        if (value.is_string())
-          service.environment.push_back(name + "=" + expanded(value.get<std::string>(), environment));
-      }
+      for (const SettingsNode& variable : server[key].items)
+        service.environment.push_back(variable.key + "=" + expanded(variable.text, environment));
     }
     if (!service.argv.empty()) services.push_back(std::move(service));
   }
 }
 
-void add_hook(const Json& command, std::vector<AgentService>& services) {
-  if (command.is_string()) services.push_back({.shell_text = command.get<std::string>()});
+void add_hook(const SettingsNode& command, std::vector<AgentService>& services) {
+  if (command.type == Type::text) services.push_back({.shell_text = command.text});
+}
+
+// A "no" or an empty list of the user's does not undo an answer that was given inside.
+void take_answers(const SettingsNode& users, std::span<const std::string_view> keys, SettingsNode& own) {
+  for (const std::string_view key : keys) {
+    const SettingsNode& value = users[key];
+    const bool is_blank = value.text == "false" || (value.type == Type::list && value.items.empty());
+    if (users.has(key) && !(is_blank && own.has(key))) own.make(key, value.type) = value;
+  }
+}
+
+SettingsNode with_claude_settings(const SettingsNode& users, SettingsNode own) {
+  if (own.type != Type::table) own = {};
+  take_answers(users, claude_keys, own);
+  for (const SettingsNode& project : users["projects"].items)
+    take_answers(project, claude_project_keys, own.make("projects").make(project.key));
+  // Else it asks whether to use the stand-in key, and suggests no.
+  auto& approved = own.make("customApiKeyResponses").make("approved", Type::list).items;
+  if (std::ranges::count(approved, placeholder, &SettingsNode::text) == 0)
+    approved.push_back({"", Type::text, std::string(placeholder)});
+  return own;
+}
+
+bool bears_on(std::string_view folder, std::string_view workspace) {
+  return is_within(workspace, folder) || is_within(folder, workspace);
+}
+
+void add_missing_items(SettingsNode& table, const SettingsNode& more) {
+  for (const SettingsNode& item : more.items) {
+    if (!table.has(item.key)) table.items.push_back(item);
+  }
 }
 
 }  // namespace
 
-Result<std::vector<AgentService>> services_in(std::string_view file_name, std::string_view text,
-                                              std::string_view workspace, const Environment& environment) {
-  const Json settings =
-      file_name.ends_with(".toml") ? parse_settings(TRY(toml_as_json(text))) : parse_settings(text);
-  if (!settings.is_object()) return fail("it is no JSON object");
+std::vector<AgentService> services_in(const SettingsNode& settings, std::string_view workspace,
+                                      const Environment& environment) {
   std::vector<AgentService> services;
   for (const char* key : {"mcpServers", "mcp_servers", "mcp"})
-    add_servers(member(settings, key), environment, services);
-  add_servers(member(member(member(settings, "projects"), workspace), "mcpServers"), environment, services);
-  for (const Json& event : member(settings, "hooks")) {
-    for (const Json& group : event) {
-      for (const Json& hook : member(group, "hooks")) add_hook(member(hook, "command"), services);
+    add_servers(settings[key], environment, services);
+  add_servers(settings["projects"][workspace]["mcpServers"], environment, services);
+  for (const SettingsNode& event : settings["hooks"].items) {
+    for (const SettingsNode& group : event.items) {
+      for (const SettingsNode& hook : group["hooks"].items) add_hook(hook["command"], services);
     }
   }
-  add_hook(member(member(settings, "statusLine"), "command"), services);
+  for (const char* key : {"statusLine", "fileSuggestion"}) add_hook(settings[key]["command"], services);
   return services;
 }
 
-std::string with_claude_settings(std::string_view own, std::string_view users, const std::string& workspace) {
-  const Json before = parse_settings(own);
-  const Json theirs = parse_settings(users);
-  const auto object_at = [](Json& parent, const std::string& key) -> Json& {
-    if (!parent[key].is_object()) parent[key] = Json::object();
-    return parent[key];
-  };
-  Json after = before.is_object() ? before : Json::object();
-  for (const char* key :
-       {"mcpServers", "theme", "editorMode", "hasCompletedOnboarding", "bypassPermissionsModeAccepted"}) {
-    if (!member(theirs, key).is_null()) after[key] = member(theirs, key);
+Words words_of_service(const AgentService& service) {
+  Words words = service.argv;
+  words.emplace_back();
+  char quote = 0;
+  for (size_t at = 0; at < service.shell_text.size(); ++at) {
+    const char c = service.shell_text[at];
+    if (c == '\\' && quote != '\'' && at + 1 < service.shell_text.size()) {
+      words.back() += service.shell_text[++at];
+    } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else if (quote == 0 && std::string_view(" \t\n;&|()<`").find(c) != std::string_view::npos) {
+      words.emplace_back();
+    } else {
+      words.back() += c;
+    }
   }
-  for (const char* key : {"mcpServers", "hasTrustDialogAccepted"}) {
-    const Json& value = member(member(member(theirs, "projects"), workspace), key);
-    if (!value.is_null()) object_at(object_at(after, "projects"), workspace)[key] = value;
+  // The text of a `sh -c` has words of its own.
+  for (size_t at = 1, count = words.size(); at < count; ++at) {
+    if (words[at - 1] == "-c" || words[at - 1] == "-lc")
+      std::ranges::move(words_of_service({.shell_text = words[at]}), std::back_inserter(words));
   }
-  // Else it asks whether to use the stand-in key, and suggests no.
-  Json& approved = object_at(after, "customApiKeyResponses")["approved"];
-  if (!approved.is_array()) approved = Json::array();
-  if (std::count(approved.begin(), approved.end(), "proxy-managed") == 0) approved.push_back("proxy-managed");
-  return after == before ? "" : after.dump(2, ' ', false, Json::error_handler_t::replace);
+  std::erase(words, "");
+  return words;
+}
+
+Words files_named_in(const SettingsNode& settings) {
+  Words files;
+  for (const SettingsNode& item : settings.items) {
+    if (std::ranges::count(file_keys, item.key) > 0)
+      std::ranges::move(texts_of(item), std::back_inserter(files));
+    if (item.key == "prompt" && item.text.starts_with("{file:"))
+      files.push_back(item.text.substr(6, item.text.size() - 7));
+    std::ranges::move(files_named_in(item), std::back_inserter(files));
+  }
+  for (std::string& file : files) file.erase(0, file.starts_with("file://") ? 7 : 0);
+  return files;
+}
+
+Words imports_in(std::string_view markdown) {
+  constexpr std::string_view blanks = " \t\r\n";
+  Words paths;
+  for (size_t at = 0; (at = markdown.find('@', at)) != std::string_view::npos; ++at) {
+    if (at > 0 && blanks.find(markdown[at - 1]) == std::string_view::npos) continue;
+    std::string path;
+    while (at + 1 < markdown.size() && blanks.find(markdown[at + 1]) == std::string_view::npos) {
+      at += markdown.substr(at + 1).starts_with("\\ ") ? 2 : 1;
+      path += markdown[at];
+    }
+    if (!path.empty()) paths.push_back(path.substr(0, path.find('#')));
+  }
+  return paths;
+}
+
+void keep_only_workspace(SettingsNode& settings, const std::string& workspace) {
+  settings.erase("githubRepoPaths");
+  if (!settings.has("projects")) return;
+  std::erase_if(settings.make("projects").items,
+                [&](const auto& project) { return !bears_on(project.key, workspace); });
+}
+
+SettingsNode settings_for_workspace(std::string_view file_name, SettingsNode users, const SettingsNode& own,
+                                    const std::string& workspace) {
+  keep_only_workspace(users, workspace);
+  if (file_name == ".claude.json") return with_claude_settings(users, own);
+  if (file_name == "trustedFolders.json") {
+    std::erase_if(users.items, [&](const SettingsNode& entry) {
+      return !bears_on(entry.text == "TRUST_PARENT" ? folder_of(entry.key) : entry.key, workspace);
+    });
+    add_missing_items(users, own);
+  } else if (file_name == "config.toml" && own.has("projects")) {
+    add_missing_items(users.make("projects"), own["projects"]);
+  }
+  return users;
+}
+
+void move_paths(SettingsNode& settings, const std::string& from, const std::string& to) {
+  if (settings.key == "command" || settings.key == "args" || settings.key == "env") return;
+  for (std::string* text : {&settings.key, &settings.text}) {
+    if (is_within(*text, from)) text->replace(0, from.size(), to);
+  }
+  for (SettingsNode& item : settings.items) move_paths(item, from, to);
+}
+
+void override_setting(SettingsNode& settings, std::string_view entry) {
+  const auto keys = split(Environment::name_of(entry), '.');
+  const std::string_view value = Environment::value_of(entry);
+  SettingsNode* table = &settings;
+  for (size_t at = 0; at + 1 < keys.size(); ++at) table = &table->make(keys[at]);
+  table->make(keys.back(), value == "false" ? Type::literal : Type::text).text = value;
+}
+
+std::string with_sandbox_note(std::string_view instructions, std::string_view note) {
+  constexpr std::string_view opening = "\n<execgate>\n";
+  constexpr std::string_view closing = "</execgate>\n";
+  std::string text(instructions);
+  const size_t start = text.find(opening);
+  if (const size_t end = text.find(closing, start); end != std::string::npos)
+    text.erase(start, end + closing.size() - start);
+  return text.append(opening).append(note).append(closing);
 }
 
 }  // namespace execgate

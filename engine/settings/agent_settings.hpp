@@ -1,18 +1,41 @@
 #pragma once
 
 #include "engine/base/environment.hpp"
-#include "engine/base/result.hpp"
 #include "engine/data/agent_service.hpp"
+#include "engine/settings/settings_tree.hpp"
 
+// What execgate reads in the settings of agents.
 namespace execgate {
 
-// The MCP servers and hooks in one of an agent's settings files, whose name tells JSON from TOML.
-// `${NAME}` in a server's words is taken from `environment`.
-Result<std::vector<AgentService>> services_in(std::string_view file_name, std::string_view text,
-                                              std::string_view workspace, const Environment& environment);
+// The MCP servers and hooks. `${NAME}` in a server's words is taken from `environment`.
+std::vector<AgentService> services_in(const SettingsNode& settings, std::string_view workspace,
+                                      const Environment& environment);
 
-// Claude Code keeps settings and login in one file. This gives the sandbox's copy the user's settings
-// and MCP servers, and nothing else. Empty where it already has them.
-std::string with_claude_settings(std::string_view own, std::string_view users, const std::string& workspace);
+// The words of a server's or hook's command line, any of which may be a path.
+Words words_of_service(const AgentService& service);
+
+// The instruction files, policies and plugins that the settings name, as written.
+Words files_named_in(const SettingsNode& settings);
+
+// The `@path` imports of an instruction file.
+Words imports_in(std::string_view markdown);
+
+// The sandbox's copy of one of the user's files: without other workspaces' entries, and with the answers that
+// were given inside, which `own` has. Claude Code keeps its login and history beside its settings, so of that
+// file only a few settings are taken.
+SettingsNode settings_for_workspace(std::string_view file_name, SettingsNode users, const SettingsNode& own,
+                                    const std::string& workspace);
+
+// Drops the entries of `projects` that have no bearing on the workspace.
+void keep_only_workspace(SettingsNode& settings, const std::string& workspace);
+
+// Rewrites the paths into the folder `from`. Commands stay, since agents remember which ones the user trusts.
+void move_paths(SettingsNode& settings, const std::string& from, const std::string& to);
+
+// `entry` is `dotted.key=value`.
+void override_setting(SettingsNode& settings, std::string_view entry);
+
+// An instruction file with this note on the sandbox, in place of an earlier one.
+std::string with_sandbox_note(std::string_view instructions, std::string_view note);
 
 }  // namespace execgate

@@ -69,8 +69,8 @@ class LineReader {
       last_indent = indent;
       if (dialect_.has_sections && line[0] == '[' && line.find(']') != not_found) {
         section = &root.items.emplace_back(SettingsNode{std::string(line.substr(1, line.find(']') - 1))});
-      } else {
-        section->items.push_back(TRY(read_setting(std::string(line))));
+      } else if (SettingsNode setting = TRY(read_setting(std::string(line))); setting.is_scalar()) {
+        section->items.push_back(std::move(setting));
       }
     }
     return root;
@@ -93,10 +93,14 @@ class LineReader {
     if (format_ == SettingsFormat::dotenv && line.starts_with("export ")) line.erase(0, 7);
     const size_t mark = find_unquoted(line, dialect_.separators, dialect_.has_quotes);
     const std::string key(stripped(std::string_view(line).substr(0, mark)));
-    // A stray line may be the rest of a secret.
-    const bool is_switch =
-        format_ == SettingsFormat::npmrc && key.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == not_found;
-    if (key.empty() || (mark == not_found && !is_switch)) return fail("line {}: it is no setting", number_);
+    // A stray line may be the rest of a secret. To npm and Java it is a key that they do not know.
+    const bool is_stray =
+        key.empty() ||
+        (mark == not_found && (format_ != SettingsFormat::npmrc ||
+                               key.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") != not_found));
+    if (is_stray && (format_ == SettingsFormat::npmrc || format_ == SettingsFormat::properties))
+      return SettingsNode{};
+    if (is_stray) return fail("line {}: it is no setting", number_);
     if (mark == not_found) return SettingsNode{key, SettingsNode::Type::literal};
     std::string value(stripped(std::string_view(line).substr(mark + 1)));
     if (line_blanks.find(line[mark]) != not_found && value.find_first_of(dialect_.separators) == 0)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 
+#include "engine/base/byte_order_mark.hpp"
 #include "engine/settings/formats.hpp"
 
 namespace execgate {
@@ -50,6 +51,7 @@ std::string quoted_setting(std::string_view text) {
 
 SettingsFormat settings_format_of(std::string_view file_name) {
   using enum SettingsFormat;
+  if (base_name(file_name).starts_with(".env.")) return dotenv;
   static constexpr std::pair<std::string_view, SettingsFormat> endings[] = {
       {".json", json},    {".jsonc", json},    {".toml", toml},        {".yaml", yaml},
       {".yml", yaml},     {".xml", xml},       {"NuGet.Config", xml},  {".npmrc", npmrc},
@@ -74,8 +76,7 @@ Result<std::string> decode_text(std::string_view bytes) {
     text = boost::locale::conv::utf_to_utf<char>(units);
   }
   if (text.find('\0') != std::string::npos) return fail("it is neither UTF-8 nor UTF-16 text");
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  return text;
+  return std::string(without_byte_order_mark(text));
 }
 
 Result<SettingsNode> parse_settings(SettingsFormat format, std::string_view bytes) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include "engine/base/byte_order_mark.hpp"
@@ -62,29 +61,6 @@ std::string take_git_value(std::string_view& text) {
 }
 
 }  // namespace
-
-bool GitSetting::is_shareable() const {
-  static constexpr auto sections = std::to_array<std::string_view>(
-      {"advice", "am",        "apply",  "author", "blame",   "checkout", "color",    "column",
-       "commit", "committer", "core",   "diff",   "feature", "fetch",    "gc",       "gpg",
-       "grep",   "i18n",      "index",  "init",   "log",     "merge",    "protocol", "pull",
-       "push",   "rebase",    "rerere", "safe",   "status",  "tag",      "user"});
-  if (section == "filter") return subsection == "\"lfs\"";
-  if (section == "branch" || section == "submodule") return subsection.empty();
-  if (section == "user")
-    return key == "name" || key == "email" || key == "signingkey" || key == "useconfigonly";
-  if (section == "core" && (key == "askpass" || key == "sshcommand" || key == "gitproxy")) return false;
-  return std::ranges::count(sections, section) > 0;
-}
-
-bool GitSetting::is_include() const {
-  return (section == "include" || section == "includeif") && key == "path";
-}
-
-bool GitSetting::names_a_path() const {
-  return (section == "core" && (key == "excludesfile" || key == "attributesfile" || key == "hookspath")) ||
-         (section == "commit" && key == "template") || (section == "init" && key == "templatedir");
-}
 
 std::vector<GitSetting> parse_git_config(std::string_view text) {
   text = without_byte_order_mark(text);

@@ -10,12 +10,6 @@ struct GitSetting {
   std::string key;         // in lower case
   std::string value;
   bool operator==(const GitSetting&) const = default;
-
-  // The user's identity and habits are; anything that may hold a login, or that is unknown, is not.
-  bool is_shareable() const;
-  bool is_include() const;
-  // Whether the value is a file or folder that git will read.
-  bool names_a_path() const;
 };
 
 std::vector<GitSetting> parse_git_config(std::string_view text);

@@ -78,6 +78,7 @@ class Handler(BaseHTTPRequestHandler):
         api = re.search(r"(messages|responses|streamGenerateContent)(\?|$)", self.path)
         if not api:
             return self.reply(404, "application/json", b"{}")
+        self.server.requests.append(body.decode())
         speak = {"messages": anthropic, "responses": responses}.get(api[1], gemini)
         events = speak(json.loads(body), self.server.next_call)
         self.reply(200, "text/event-stream", "".join(
@@ -90,7 +91,7 @@ class Handler(BaseHTTPRequestHandler):
 class MockModel(ThreadingHTTPServer):
     """Has the agent run each of `commands` with its shell tool, and then create note.txt with its edit tool.
 
-    `shown` is what the agent told the model of each command.
+    `shown` is what the agent told the model of each command, and `requests` all that it sent.
     """
 
     daemon_threads = False
@@ -99,7 +100,7 @@ class MockModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.note, self.commands, self.shown = str(workspace / "note.txt"), list(commands), {}
         self.url = f"http://localhost:{self.server_port}"
-        self.connections = []
+        self.connections, self.requests = [], []
         self.thread = threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True)
         self.thread.start()
 

@@ -31,17 +31,6 @@ def test_a_repository_of_dotfiles_draws_no_warning(box):
     assert box.run("true", cwd=box.write(box.home / "project/a").parent).stderr == ""
 
 
-@pytest.mark.parametrize("more, readable", [
-    ("[alias]\nco = checkout\n[credential]\nhelper = store", True), (f"# {SECRET}", False),
-    (f"[alias]\nup = !curl -u me:{SECRET}", False), (f"[alias]\nup = push https://{SECRET}@example.com", False),
-    (f"[credential]\nhelper = !echo password={SECRET}", False), (f"[github]\ntoken = {SECRET}", False),
-    (f'[url "https://{SECRET}@example.com"]', False)])
-def test_libgit2_finds_a_git_configuration_readable_where_it_holds_no_login(box, more, readable):
-    settings = box.write(box.home / ".gitconfig", "[user]\nname = Test User\n" + more)
-    result = box.run("git config user.name; cat ~/.gitconfig; echo x >> ~/.gitconfig")
-    assert result.stdout == "Test User\n" + (settings.read_text() if readable else "") and result.returncode == 1
-
-
 def test_a_submodule_can_be_the_workspace(box, repository):
     output(box.bare(f"git clone -q . {box.outside}/library; "
                     f"git -c protocol.file.allow=always submodule -q add {box.outside}/library"))
@@ -58,6 +47,7 @@ def test_a_login_shell_works_and_reads_its_profile_only_where_that_is_granted(bo
     assert (granted.stdout, granted.stderr) == (f"ran {SECRET}\n", "")
 
 
+@pytest.mark.only(view="shared", reason="the private view has only the copy above the workspace")
 def test_cargo_settings_are_readable_or_draw_a_warning(box):
     project = box.write(box.home / "project/Cargo.toml").parent
     settings = box.write(box.home / ".cargo/config.toml", "[build]\njobs = 1\n")
@@ -65,4 +55,4 @@ def test_cargo_settings_are_readable_or_draw_a_warning(box):
     assert (plain.stdout, plain.stderr) == (settings.read_text(), "")
     box.write(settings, f'[registry]\ntoken = "{SECRET}"\n')
     closed = box.run(["cat", settings], cwd=project)
-    assert closed.stdout == "" and "cargo will stop at ~/.cargo/config.toml" in closed.stderr
+    assert closed.stdout == "" and f"cargo will stop at {settings}" in closed.stderr

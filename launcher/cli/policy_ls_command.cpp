@@ -32,9 +32,11 @@ void list_profile(const Profile& profile, Listing& listing) {
         fmt::format("; copies {} from ~/{}", join(folder.settings, ", "), folder.usual_place);
     add("state", folder.variable,
         "a writable folder of the sandbox's own" + (folder.settings.empty() ? "" : copied));
-    for (const std::string_view file : split(folder.service_files, ' ')) {
-      add("housekeeping", std::string(file), "the MCP servers and hooks that the user's own copy names");
+    for (const std::string& file : folder.service_files) {
+      add("housekeeping", file, "the MCP servers and hooks that the user's own copy names");
     }
+    for (const std::string& entry : folder.overrides)
+      add("setting", entry, "in the copy of " + folder.service_files[0]);
     if (!folder.skills.empty())
       add("skills", fmt::format("~/{}/{}", folder.usual_place, folder.skills),
           "read-only unless --skills says otherwise");

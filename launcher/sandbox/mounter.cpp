@@ -54,8 +54,12 @@ Result<Fd> make_overlay(const std::string& source) {
   for (const std::string_view path : split(source, '\0'))
     folders.push_back(TRY(open_exactly(AT_FDCWD, std::string(path))));
   const auto name = [&](size_t index) { return fd_link(folders.at(index).get()); };
-  auto overlay = new_file_system(
-      "overlay", {{"lowerdir", name(0)}, {"upperdir", name(1)}, {"workdir", name(2)}, {"userxattr", ""}});
+  // Unless it is volatile, the end of the run waits for all that is unwritten on the disk.
+  auto overlay = new_file_system("overlay", {{"lowerdir", name(0)},
+                                             {"upperdir", name(1)},
+                                             {"workdir", name(2)},
+                                             {"userxattr", ""},
+                                             {"volatile", ""}});
   // As on NFS. The sandbox then downloads for itself.
   return overlay ? std::move(overlay) : copy_tree(folders[1], MOUNT_ATTR_NODEV);
 }

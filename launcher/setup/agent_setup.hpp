@@ -8,9 +8,8 @@ namespace execgate {
 // Adds what keeps the agent's commands inside the sandbox to its command line and its environment.
 void keep_agent_inside(const Profile& profile, Words& command, EnvironmentChanges& variables);
 // `environment` is the sandbox's.
-Result<CommandContext> command_context(const SetupRequest& request, const Environment& environment);
+CommandContext command_context(const SetupRequest& request, const Environment& environment);
 // For subcommands that start no sandbox.
 Result<CommandContext> command_context(const SetupRequest& request);
-Result<> seed_agent_settings(const CommandContext& context, const Places& places);
 
 }  // namespace execgate

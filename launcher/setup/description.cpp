@@ -5,7 +5,6 @@
 #include "launcher/setup/agent_setup.hpp"
 #include "launcher/setup/closed_files.hpp"
 #include "launcher/setup/hidden_files.hpp"
-#include "launcher/setup/home.hpp"
 
 namespace execgate {
 namespace {
@@ -85,20 +84,20 @@ Result<SandboxDescription> describe_sandbox(const SetupRequest& request, const s
     TRY(plan.check_workspace(request));
     if (::geteuid() == 0) close_roots_files(plan);
     grant_installed_tools(plan, request.environment, command);
-    TRY(share_git_settings(plan, request, variables));
-    TRY(prepare_home(plan, request, variables));
+    prepare_git(plan, variables);
+  }
+  auto home = TRY(prepare_home(plan, request, variables));
+  if (confines_files) {
     tracked = review_hidden_files(plan);
     if (plan.machine == Machine::own) plan_private_view(plan, request);
     if (!request.holds_calls()) TRY(do_without_traps(plan.rules));
     for (const std::string& warning : plan.warnings) report("warning: " + warning);
   }
-  TRY(prepare_agent_state(request, variables));
   keep_agent_inside(*request.loaded.profile, command, variables);
 
   Environment environment = variables.applied_to(request.environment);
   ProxySettings::remove_variables(environment);
-  CommandContext commands = TRY(command_context(request, environment));
-  TRY(seed_agent_settings(commands, request.places));
+  CommandContext commands = command_context(request, environment);
   return SandboxDescription{
       .command = std::move(command),
       .commands = std::move(commands),
@@ -108,6 +107,7 @@ Result<SandboxDescription> describe_sandbox(const SetupRequest& request, const s
       .host_files = plan.rules,
       .tracked_hidden_files = std::move(tracked),
       .mounts = plan.machine == Machine::own ? plan_mounts(plan, request) : std::vector<Mount>{},
+      .home = std::move(home),
       .proxies = TRY(ProxySettings::read(own_environment()))};
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/commands/command_judge.hpp"
 #include "engine/hosts/proxy_settings.hpp"
+#include "launcher/setup/home.hpp"
 #include "launcher/setup/mount_plan.hpp"
 
 namespace execgate {
@@ -16,6 +17,7 @@ struct SandboxDescription {
   PathRules host_files;  // for the host's
   std::set<std::string> tracked_hidden_files;
   std::vector<Mount> mounts;  // for the private view
+  std::unique_ptr<HomeInUse> home;
   ProxySettings proxies;
 
   const Environment& environment() const { return commands.environment; }

@@ -113,9 +113,13 @@ void plan_temporary_folders(FilePlan& plan, const SetupRequest& request) {
 }
 
 // One for each workspace, so that one project's sandbox can neither read nor poison another's.
-std::string workspace_folder(const SetupRequest& request, std::string_view kind) {
+// Its name is a part of HOME in the shared view, where scripts use it without quotes.
+std::string private_home_of(const SetupRequest& request) {
   const std::string& workspace = request.loaded.workspace;
-  return fmt::format("{}/{}/{:.64}-{:016x}", request.places.sandbox, kind, printable(base_name(workspace)),
+  std::string name(base_name(workspace).substr(0, 64));
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
+  return fmt::format("{}/homes/{}-{:016x}", request.places.sandbox, name,
                      std::hash<std::string>{}(workspace));
 }
 
@@ -129,8 +133,7 @@ Result<> plan_private_home(FilePlan& plan, const SetupRequest& request) {
                        !plan.rules.in_write_area(plan.home) &&
                        std::ranges::none_of(plan.rules.grants, is_granted_home) &&
                        std::ranges::count(plan.temporary_folders, plan.home) == 0;
-  plan.private_home =
-      TRY(plan.grant_own_folder(workspace_folder(request, "homes"), "the sandbox's home folder"));
+  plan.private_home = TRY(plan.grant_own_folder(private_home_of(request), "the sandbox's home folder"));
   if (plan.replaces_home) plan.rules.grants.pop_back();
   return {};
 }
@@ -151,7 +154,6 @@ Result<FilePlan> FilePlan::of(const SetupRequest& request) {
   grant_policy_entries(plan, loaded);
   if (plan.machine == Machine::own) plan_temporary_folders(plan, request);
   TRY(plan_private_home(plan, request));
-  plan.caches = TRY(plan.grant_own_folder(workspace_folder(request, "caches"), "the sandbox's caches"));
   TRY(plan_agent_state(plan, request));
   protect_own_files(plan, request);
   for (const Entry& entry : loaded.policy.hide) {
@@ -229,6 +231,9 @@ PathRules FilePlan::rules_inside() const {
   PathRules inside = rules;
   inside.private_folders = temporary_folders;
   if (replaces_home) inside.private_folders.push_back(home);
+  for (const Overlay& overlay : overlays) {
+    if (!is_within(overlay.target, home)) inside.private_folders.push_back(overlay.target);
+  }
   return inside;
 }
 

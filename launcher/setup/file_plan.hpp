@@ -42,8 +42,7 @@ struct FilePlan {
   Machine machine = Machine::host;
   std::string home;
   std::string private_home;  // where the host keeps it
-  std::string caches;
-  PathRules rules;  // for the host's files
+  PathRules rules;           // for the host's files
   Words warnings;
 
   // The rest is for the private view alone.
@@ -51,21 +50,22 @@ struct FilePlan {
   Words temporary_folders;      // empty at each start
   std::set<std::string> links;  // on the ways to what is granted
   std::vector<Overlay> overlays;
-  Words unreachable;  // FIFOs and sockets that lie in a grant
-  Words sockets;      // of allowSockets: to be seen, but not read
+  Words read_only_in_home;  // relative to the private home
+  Words unreachable;        // FIFOs and sockets that lie in a grant
+  Words sockets;            // of allowSockets: to be seen, but not read
 };
 
 // The programs on PATH, the root command, and what they need of their installations.
 void grant_installed_tools(FilePlan& plan, const Environment& environment, const Words& root_command);
+// `path` is absolute.
+void grant_program(FilePlan& plan, const std::string& path);
 
 // The git folders of a linked worktree or a submodule, where they point back at `workspace`.
 Words linked_git_folders(const std::string& workspace);
-// Points git at a copy of the user's configuration that holds no login, and warns where it cannot work.
-Result<> share_git_settings(FilePlan& plan, const SetupRequest& request, EnvironmentChanges& variables);
+// Warns where git cannot work.
+void prepare_git(FilePlan& plan, EnvironmentChanges& variables);
 
 // The agent's state folders and the skills stores.
 Result<> plan_agent_state(FilePlan& plan, const SetupRequest& request);
-// Makes the state folders, copies the user's settings in, and points the agent at them.
-Result<> prepare_agent_state(const SetupRequest& request, EnvironmentChanges& variables);
 
 }  // namespace execgate

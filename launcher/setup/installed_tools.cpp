@@ -3,7 +3,6 @@
 #include <set>
 
 #include "engine/data/usual_places.hpp"
-#include "engine/settings/harmless_settings.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/setup/file_plan.hpp"
 
@@ -145,27 +144,20 @@ class ToolFinder {
   std::set<std::string> searched_;
 };
 
-void grant_plain_cargo_settings(FilePlan& plan) {
-  const std::string& workspace = plan.rules.workspace[0];
-  const Location file = locate(path_in(plan.home, ".cargo/config.toml"));
-  if (!file.exists || plan.rules.may_read(file.real)) return;
-  const auto text = read_plain_file(file.real);
-  if (text && is_plain_cargo_settings(*text) && plan.grant_reading(file)) return;
-  // Cargo stops at a settings file above the workspace that it cannot read.
-  if (is_within(workspace, plan.home) && ::access(path_in(workspace, "Cargo.toml").c_str(), F_OK) == 0) {
-    plan.warnings.emplace_back(
-        "cargo will stop at ~/.cargo/config.toml, which is closed because it may hold a login. "
-        "If it holds none, run: execgate policy allow read ~/.cargo/config.toml");
-  }
-}
-
 }  // namespace
+
+void grant_program(FilePlan& plan, const std::string& path) {
+  ToolFinder finder(plan);
+  const Location program = locate(path);
+  finder.add_program(program);
+  if (!program.links.empty() && !is_self_contained(path))
+    finder.add_virtual_environment(locate(std::string(folder_of(path))).real);
+}
 
 void grant_installed_tools(FilePlan& plan, const Environment& environment, const Words& root_command) {
   for (const auto& [variable, in_home] : usual_places::toolchains) {
     plan.grant_reading(path_in(plan.home, environment.get(variable).value_or(in_home)));
   }
-  grant_plain_cargo_settings(plan);
   ToolFinder finder(plan);
   for (const std::string_view folder : split(environment.get("PATH").value_or(""), ':')) {
     if (folder.starts_with('/')) finder.add_search_folder(std::string(folder));
@@ -177,11 +169,7 @@ void grant_installed_tools(FilePlan& plan, const Environment& environment, const
   for (const std::string_view folder : folders) {
     const std::string path = path_in(folder, name);
     if (!is_program(path)) continue;
-    const std::string absolute = path.starts_with('/') ? path : path_in(real_path(".").value_or("/"), path);
-    const Location program = locate(absolute);
-    finder.add_program(program);
-    if (!program.links.empty() && !is_self_contained(absolute))
-      finder.add_virtual_environment(locate(std::string(folder_of(absolute))).real);
+    grant_program(plan, path.starts_with('/') ? path : path_in(real_path(".").value_or("/"), path));
     break;
   }
 }

@@ -22,6 +22,8 @@ class MountTree {
       put({tmpfs, path, path.ends_with("/tmp") || path == "/dev/shm" ? "1777" : "700", true});
     }
     if (plan_.replaces_home) put({bind, plan_.home, plan_.private_home, true});
+    for (const std::string& path : plan_.read_only_in_home)
+      put({bind, path_in(plan_.home, path), path_in(plan_.private_home, path)});
     for (const auto& [target, lower, upper, work] : plan_.overlays) {
       put({overlay, target, join(Words{lower, upper, work}, {"\0", 1}), true});
     }

@@ -1,15 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "engine/commands/agent_detection.hpp"
-#include "engine/settings/agent_settings.hpp"
 #include "tests/engine/commands/judge_bench.hpp"
 
 namespace execgate {
 namespace {
-
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::Not;
 
 std::string below_agent(JudgeBench& bench, const std::string& agent, Words lines) {
   bench.profile = detect_profile({agent}).name;
@@ -79,34 +74,6 @@ TEST(Profiles, AreDetected) {
   EXPECT_EQ(detect_profile({"timeout", "600", "grep", "claude"}).name, "none");
   EXPECT_EQ(detect_profile({"grep", "claude"}).name, "none");
   EXPECT_EQ(detect_profile({}).name, "none");
-}
-
-TEST(AgentSettings, NameServersAndHooks) {
-  const Environment environment({"DIR=/d"});
-  const auto json = services_in(
-      "a.json", R"({"mcpServers": {"a": {"command": "x", "args": ["${DIR}/y", "${NO:-z}"]}, "b": 1},
-      // a comment
-      "hooks": {"Stop": [{"hooks": [{"command": "a | b"}]}], "odd": 1}})",
-      "/ws", environment);
-  ASSERT_EQ(json->size(), 2);
-  EXPECT_THAT(json->at(0).argv, ElementsAre("x", "/d/y", "z"));
-  EXPECT_EQ(json->at(1).shell_text, "a | b");
-  const auto toml =
-      services_in("a.toml", "[mcp_servers.a]\ncommand = 'x'\nenv = { A = 'b' }\n", "/ws", environment);
-  EXPECT_THAT(toml->at(0).environment, ElementsAre("A=b"));
-  EXPECT_FALSE(services_in("a.toml", "[", "/ws", environment));
-  EXPECT_FALSE(services_in("a.json", "{", "/ws", environment));
-}
-
-TEST(AgentSettings, ClaudeCodesLoginIsNotCopied) {
-  const std::string users = R"({"primaryApiKey": "hidden", "oauthAccount": {"a": "hidden"}, "theme": "dark",
-      "projects": {"/other": {"mcpServers": "hidden"}, "/ws": {"mcpServers": {"a": {}}, "history": "hidden"}}})";
-  const std::string own = with_claude_settings(R"({"kept": 1, "projects": 5})", users, "/ws");
-  EXPECT_THAT(own, testing::AllOf(HasSubstr("dark"), HasSubstr("kept"), HasSubstr("mcpServers"),
-                                  Not(HasSubstr("hidden"))));
-  EXPECT_EQ(with_claude_settings(own, users, "/ws"), "");
-  EXPECT_THAT(with_claude_settings(std::string(100'000, '[') + std::string(100'000, ']'), "", "/ws"),
-              HasSubstr("approved"));
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ TEST(SettingsFilter, ReadsAnyUsualEncoding) {
 }
 
 TEST(SettingsFilter, RefusesWhatItCannotParseWithoutRepeatingIt) {
-  for (const char* name : {"a.json", "a.toml", "a.yml", "a.xml", ".npmrc", "pip.conf", ".env"}) {
+  for (const char* name : {"a.json", "a.toml", "a.yml", "a.xml", "pip.conf", ".env"}) {
     const auto filtered = without_secrets(name, "\n\"LEAK");
     ASSERT_FALSE(filtered) << name;
     EXPECT_THAT(filtered.error().message, testing::AllOf(HasSubstr("line 2"), Not(HasSubstr("LEAK"))));
@@ -91,7 +91,7 @@ TEST(SettingsFilter, Xml) {
 TEST(SettingsFilter, FormatsWithASettingALine) {
   EXPECT_EQ(dropping(".npmrc",
                      "; LEAK\r\n @secret:registry = https://a.test/ # LEAK\r\n//a.test/:_authToken=\"LEAK\"\n"
-                     "ignore-scripts\n//b.test/:_authToken=${T}\n_auth=LEAK"),
+                     "ignore-scripts\n//b.test/:_authToken=${T}\n_auth=LEAK\nLEAK"),
             "@secret:registry=https://a.test/\nignore-scripts\n//b.test/:_authToken=${T}\n");
   EXPECT_EQ(
       dropping("pip.conf",

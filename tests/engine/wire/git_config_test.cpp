@@ -21,14 +21,6 @@ TEST(GitConfig, AFormattedSettingReadsBackAsItself) {
   EXPECT_EQ(parse_git_config(format_git_setting(setting)), std::vector{setting});
 }
 
-TEST(GitConfig, WhatMayHoldALoginIsNotShared) {
-  const auto settings = parse_git_config(
-      "[credential]\nhelper=a\n[http]\nextraHeader=a\n[url \"https://a:b@example.com\"]\ninsteadOf=a\n"
-      "[github]\ntoken=a\n[user]\npassword=a\n[core]\nsshCommand=a\n[alias]\nup=a\n[unknown]\nkey=a");
-  ASSERT_EQ(settings.size(), 8);
-  for (const GitSetting& setting : settings) EXPECT_FALSE(setting.is_shareable()) << setting.section;
-}
-
 TEST(GitConfig, ABrokenFileEndsTheParse) {
   for (const char* text : {"[", "[a \"\\", "=", "\\", "[a]\n=\"\\"})
     EXPECT_TRUE(parse_git_config(text).empty()) << text;
