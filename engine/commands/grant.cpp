@@ -26,7 +26,11 @@ bool is_named_in(std::string_view assignment, const Exec& exec) {
   std::ranges::replace_if(
       value, [](char c) { return std::string_view(",=|;&()'\"\t\n").find(c) != std::string_view::npos; },
       ' ');
-  return std::ranges::count(split(value, ' '), exec.name, base_name) > 0;
+  return std::ranges::any_of(split(value, ' '), [&](std::string_view word) {
+    // `GOPATH=/home/u/go` names a folder.
+    return base_name(word) == exec.name &&
+           (!word.starts_with('/') || exec.finder.real_path(word) == exec.command.program.real_path);
+  });
 }
 
 bool starts_line(Args words, const Exec& exec) {

@@ -134,7 +134,8 @@ bool StartingEnvironment::is_changed(const Environment& now, std::string_view na
 Words StartingEnvironment::new_entries(const Environment& now) const {
   Words entries;
   for (const std::string& entry : now.entries()) {
-    if (!harmless_.contains(entry) && !any_glob_matches(bookkeeping_globs, Environment::name_of(entry)) &&
+    if (!harmless_.contains(entry) && std::ranges::count(usual_entries, entry) == 0 &&
+        !any_glob_matches(bookkeeping_globs, Environment::name_of(entry)) &&
         !is_npms_default(entry, environment_))
       entries.push_back(entry);
   }

@@ -55,7 +55,7 @@ const Rebuildable& rebuildable_names() {
           "*.pyc *.pyo *.o *.class *.log *.tmp *.orig *.rej *.tsbuildinfo .DS_Store .coverage .eslintcache "
           "package-lock.json pnpm-lock.yaml yarn.lock bun.lock",
       .if_ignored =
-          "build build-* _build dist out output target bin obj lib coverage tmp temp .tmp cache "
+          "build build-* _build dist out output target bin obj coverage tmp temp .tmp cache "
           "venv env vendor deps generated site _site public test-results playwright-report",
       .markers = "CACHEDIR.TAG CMakeCache.txt pyvenv.cfg"};
   return names;

@@ -1,5 +1,6 @@
 #include "engine/learn/replay.hpp"
 
+#include "engine/commands/pattern.hpp"
 #include "engine/learn/target_line.hpp"
 
 namespace execgate {
@@ -29,6 +30,8 @@ Command Replay::command_of(const Recorded& recorded) const {
   Program& program = command.program;
   program.real_path = exe;
   program.genuine = line.is_genuine();
+  // An agent's shim is gone with its run, or lay in the sandbox's own home folder.
+  if (program.shebang.empty() && any_glob_matches(agent_shims, exe)) program.shebang = {"/bin/sh"};
   program.path = line.started_as.starts_with('/') ? line.started_as : exe;
   if (program.genuine) program.path = std::string(folder_of(exe)) + "/" + line.program;
   return command;

@@ -1,7 +1,6 @@
 #include "launcher/gates/exec/exec_judge.hpp"
 
 #include "engine/secrets/secret_spotting.hpp"
-#include "launcher/gates/exec/named_files.hpp"
 
 namespace execgate {
 namespace {
@@ -60,7 +59,7 @@ Result<JudgedExec> ExecJudge::judge(const Target& target, const LineagePtr& call
   const pid_t process = target.process();
   const bool same_process = process == caller->process;
   std::string cwd = TRY(target.read_entry_link("cwd"));
-  NamedFiles files(inspector_, target, cwd);
+  CommandFiles files(inspector_, target, cwd);
   const bool from_cwd = file.folder == AT_FDCWD || file.path.starts_with('/');
   const ProgramFilePtr program =
       TRY(files.adopt(file.file.get(), file.path,

@@ -8,6 +8,7 @@ namespace execgate {
 namespace {
 
 constexpr size_t max_known_programs = 4096;
+constexpr size_t max_text_size = size_t{1} << 18U;
 
 Result<ExecutableFormat> read_format(int readable) {
   std::array<char, ExecutableFormat::header_size> header;
@@ -149,11 +150,31 @@ Result<ProgramFilePtr> CommandFiles::find(std::string_view path) {
 std::optional<Program> CommandFiles::inspect(std::string_view path) {
   const auto file = find(path);
   if (file) return (*file)->program;
-  const int code = file.error().code;
-  // What the command cannot open either is no danger.
-  if (std::ranges::count(std::array{ENOENT, ENOTDIR, EACCES, EPERM, ELOOP, ENAMETOOLONG}, code) == 0)
-    failure_ = file.error();
+  note_failure(file.error());
   return std::nullopt;
+}
+
+std::optional<std::string> CommandFiles::real_path(std::string_view path) {
+  const auto file = resolve_path(target_, AT_FDCWD, path, LastLink::follow);
+  auto found = file ? path_of(file->get()) : Failure(file.error());
+  if (found) return std::move(*found);
+  note_failure(found.error());
+  return std::nullopt;
+}
+
+std::string CommandFiles::read_text(std::string_view path) {
+  const auto read = [&]() -> Result<std::string> {
+    const Fd file = TRY(resolve_path(target_, AT_FDCWD, path, LastLink::follow));
+    if (!S_ISREG(TRY(status_of(file.get())).st_mode)) return "";
+    return read_all(TRY(open_file(fd_link(file.get()), O_RDONLY | O_NONBLOCK)).get(), max_text_size);
+  };
+  return read().value_or("");
+}
+
+void CommandFiles::note_failure(const Error& error) {
+  // What the command cannot open either is no danger.
+  if (std::ranges::count(std::array{ENOENT, ENOTDIR, EACCES, EPERM, ELOOP, ENAMETOOLONG}, error.code) == 0)
+    failure_ = error;
 }
 
 }  // namespace execgate

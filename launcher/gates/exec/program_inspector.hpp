@@ -54,15 +54,19 @@ class CommandFiles : public ProgramFinder {
       : inspector_(inspector), target_(target), cwd_(std::move(cwd)) {}
 
   std::optional<Program> inspect(std::string_view path) override;
+  std::optional<std::string> real_path(std::string_view path) override;
+  std::string read_text(std::string_view path) override;
   Result<ProgramFilePtr> find(std::string_view path);
   // For a file that is open already. `folder` is the real path that a relative `path` starts from.
   Result<ProgramFilePtr> adopt(int file, std::string_view path, std::string_view folder);
 
   const std::map<std::string, ProgramFilePtr, std::less<>>& seen() const { return seen_; }
-  // Set where inspect() could not tell what a file is, which the engine takes for no file.
+  // Set where it could not tell what a file is, which the engine takes for no file.
   const std::optional<Error>& failure() const { return failure_; }
 
  private:
+  void note_failure(const Error& error);
+
   ProgramInspector& inspector_;
   const Target& target_;
   std::string cwd_;

@@ -145,7 +145,7 @@ TEST_F(GrantTest, ProgramsThatTheCallerChose) {
     EXPECT_EQ(bench.chain({line, "other a"}), "ask default") << line;
   }
   for (const char* line : {"npm run other -- a", "make -f sub/b.mk", "make -f /ws/b.mk other a", "CI=1 make",
-                           "tool other", "node --test"}) {
+                           "DIR=/home/u/other make", "tool other", "node --test"}) {
     EXPECT_EQ(bench.chain({line, "other a"}), "allow grant") << line;
   }
 }
