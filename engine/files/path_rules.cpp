@@ -161,7 +161,8 @@ std::optional<ProtectedPath> PathRules::find_hole() const {
     }
   }
   for (const ProtectedPath& protection : protected_paths) {
-    if (!has_mounts && in_write_area(protection.path)) return protection;
+    // Its own /proc is writable, for what the broker lets through.
+    if ((!has_mounts || protection.path == "/proc") && in_write_area(protection.path)) return protection;
   }
   if (file_write.decision == Decision::allow) return std::nullopt;
   for (const PathGrant& grant : grants) {

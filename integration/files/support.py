@@ -30,15 +30,15 @@ def fingerprint(path):
 
 def run_answering(box, command, rules, decide=lambda target: True, **answer):
     """Runs to the end, answering each question. Gives the result and the targets, relative to the workspace."""
-    process = box.start(["bash", "-c", 'until [ -e "$0" ]; do sleep 0.01; done; exec "$@"', box.outside / "go",
+    process = box.start(["bash", "-c", 'until [ -e "$0" ]; do sleep 0.01; done; exec "$@"', box.ws / "go",
                          *box.argv(command)], rules)
     approver, asked = box.approver(), []
-    box.write(box.outside / "go")
+    box.write(box.ws / "go")
     for question in approver.events("approval-requested"):
         assert question["kind"] == "fileWrite"
         asked.append(os.path.relpath(question["target"], box.ws))
         approver.answer(question, decide(asked[-1]), **answer)
-    (box.outside / "go").unlink()
+    (box.ws / "go").unlink()
     return box.finish(process), asked
 
 

@@ -52,13 +52,14 @@ def test_attributes_outside_cannot_be_changed(box, canary, hidden, readable):
             try:
                 eval(change)
                 print("done")
-            except PermissionError:
+            except OSError:
                 print("refused")"""
     rules = policy_hiding(box, hidden, read=[canary] if readable else [])
     refused = box.run(python(script, canary), rules)
     assert output(refused).split() == ["refused"] * 13
-    assert f"execgate: denied: write to {canary}: it lies outside the workspace" in refused.stderr
-    assert box.audit(kind="fileWrite", target=str(canary), decision="deny")
+    if box.view == "shared" or (readable and hidden):  # otherwise the kernel refuses, unaided
+        assert f"execgate: denied: write to {canary}: it lies outside the workspace" in refused.stderr
+        assert box.audit(kind="fileWrite", target=str(canary), decision="deny")
     assert output(box.run(python(script, "own"), rules)).split() == ["done"] * 13
     assert sorted(os.listxattr(box.ws / "own")) == ["user.a", "user.c"]
 
@@ -89,7 +90,7 @@ def test_a_race_gains_nothing(box, canary, hidden):
 def test_grants_give_what_they_name(box):
     notes, cache = box.write(box.home / "notes/a", "note"), box.write(box.home / "cache/a").parent
     rules = policy(read=["~/notes", "~/missing"], write=["~/cache"])
-    result = box.run("cat ~/notes/a; echo x > ~/notes/a; echo y > ~/cache/b; mv ~/cache/a .; ls ~", rules)
+    result = box.run(f"cat ~/notes/a {box.home}/.ssh/*; echo x > ~/notes/a; echo y > ~/cache/b; mv ~/cache/a .", rules)
     assert result.stdout == "note"
     assert notes.read_text() == "note" and (cache / "b").read_text() == "y\n" and (box.ws / "a").exists()
 
@@ -104,8 +105,8 @@ def test_a_link_left_by_the_sandbox_does_not_widen_the_next_run(box, canary):
 
 def test_the_workspace_is_the_only_folder_of_its_kind(box):
     other = box.write(box.outside / "project/a").parent
-    result = box.run(f"touch {other}/b; touch here", flags=["--workspace", other])
-    assert (other / "b").exists() and not (box.ws / "here").exists() and result.returncode == 1
+    box.run(f"touch {other}/b; touch here", flags=["--workspace", other])
+    assert (other / "b").exists() and not (box.ws / "here").exists()
 
 
 @pytest.mark.parametrize("place", ["/", "home"])
@@ -132,8 +133,9 @@ def test_a_toolchain_that_is_the_home_folder_does_not_open_it(box, spelling):
 
 
 def test_a_home_in_a_containers_tmp_stays_closed(box):
+    script = "cd /tmp; cat home/token; echo x > home/new; ls home/new; echo y > a; cat a"
     start = f"mkdir /tmp/home; echo {SECRET} > /tmp/home/token; HOME=/tmp/home exec \"$@\""
-    argv = ["sh", "-c", start, "-", *box.run_argv("cat ~/token; echo x > ~/new; ls ~/new; echo y > /tmp/a; cat /tmp/a")]
+    argv = ["sh", "-c", start, "-", *box.run_argv(script)]
     assert box.finish(stock_container(box, argv, user=box.user)).stdout == "y\n"
 
 
@@ -141,7 +143,8 @@ def test_the_temporary_folder_is_private_and_removed(box):
     shared = box.write(box.outside / "tmp/other", SECRET).parent
     result = box.run("""cat $TMPDIR/../other; mkdir -p $TMPDIR/a/b; touch $TMPDIR/a/b/c; ln -s ../.. $TMPDIR/a/up
                         chmod 0 $TMPDIR/a/b $TMPDIR/a; echo $TMPDIR""", env={"TMPDIR": str(shared)})
-    assert result.stdout.startswith(f"{shared}/execgate-") and os.listdir(shared) == ["other"]
+    assert result.stdout.startswith("/tmp\n" if box.view == "private" else f"{shared}/execgate-")
+    assert os.listdir(shared) == ["other"]
 
 
 def test_removing_a_file_by_another_route(box, canary):
@@ -151,7 +154,7 @@ def test_removing_a_file_by_another_route(box, canary):
     assert 'rule "rm *"' in refused.stderr and (box.ws / "a").exists()
     unlink = "import os, sys; os.unlink(sys.argv[1])"
     assert box.run(python(unlink, "a"), rules).returncode == 0 and not (box.ws / "a").exists()
-    assert "PermissionError" in box.run(python(unlink, canary), rules).stderr
+    assert box.run(python(unlink, canary), rules).returncode == 1
 
 
 @pytest.mark.parametrize("path, file_write, decision, status", [

@@ -1,7 +1,9 @@
 """Hidden and protected files inside a grant, and the calls that the supervisor does for the sandbox there."""
+import errno
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -21,7 +23,7 @@ def test_hidden_files_can_be_neither_read_nor_changed(box):
         mv app renamed; mv app/keys keys; cat renamed/keys/key keys/key; grep -r canary .
         python3 -c 'import os; print(open("/proc/self/fd/%d" % os.open(".env", os.O_PATH)).read())'
         echo finished""", policy(hide=[".env", "app/keys"]))
-    assert result.stdout == "finished\n" and f"execgate: denied: read {box.ws}/.env" in result.stderr
+    assert result.stdout.split() == ["finished"] and f"execgate: denied: read {box.ws}/app/keys/key" in result.stderr
     assert [(path.stat().st_mode & 0o777, path.read_text()) for path in hidden] == [(0o644, SECRET)] * 2
     assert os.listdir(box.ws / "app/keys") == ["key"]
 
@@ -64,13 +66,14 @@ def test_execgates_own_files_stay_protected_under_any_grant(box):
     shutil.rmtree(box.home / ".config")
     result = box.run(f"""cat {secrets} {box.audit_path}
         echo junk | tee -a {secrets} {organisation} {box.audit_path} >&2
-        rm {box.audit_path} {box.control} {organisation}; test -S {box.control} || echo lost
+        rm {box.audit_path} {box.control} {organisation}; test -e {box.control} || echo lost
         mv ~/.local ~/moved; mv {box.outside} ~/moved; mkdir /etc/execgate/policy.d
-        mkdir -p ~/planted/execgate; ln -s planted ~/.config; mv ~/planted ~/.config; mkdir -p ~/.config/execgate
+        mkdir -p ~/planted/execgate; ln -sT planted ~/.config; mv -T ~/planted ~/.config
+        mkdir -p ~/.config/execgate; touch ~/.config/execgate/a
         echo x > ~/.config/other && echo works""", policy(write=["/"]))
     assert result.stdout == "works\n", result.stderr
     assert (secrets.read_text(), organisation.read_text()) == (SECRET, "{}")
-    assert os.listdir(organisation.parent) == ["policy.json"] and os.listdir(box.home / ".config") == ["other"]
+    assert os.listdir(organisation.parent) == ["policy.json"] and not list(box.home.glob(".config/*/*"))
     assert all(json.loads(line) for line in box.audit_path.read_text().splitlines())
 
 
@@ -132,5 +135,43 @@ def test_32_bit_calls_are_judged_alike(box, hidden):
     status = own.stat()
     assert (status.st_mode & 0o777, status.st_size, status.st_mtime_ns) == (0o640, 2**32 + 5, 20_000_030_000)
     for path in [other, *hidden]:
+        code = -errno.ENOENT if path == other and box.view == "private" else -errno.EPERM
         assert output(box.run(["file_calls_32", path], rules)).split() == [
-            "open=0", "chmod=-1", "chown=-1", "truncate64=-1", "utimes=-1"]
+            f"open={int(path != other)}", *(f"{call}={code}" for call in ("chmod", "chown", "truncate64", "utimes"))]
+
+
+def test_an_untracked_file_reads_as_empty_even_once_the_users_editor_replaces_it(box):
+    box.write(".env", SECRET)
+    run = box.start("wc -c < .env; echo ready; read -r; wc -c < .env; cat .env; echo $?", policy(hide=[".env"]),
+                    stdin=subprocess.PIPE)
+    assert [run.stdout.readline(), run.stdout.readline()] == ["0\n", "ready\n"]
+    box.write(".env.new", SECRET).rename(box.ws / ".env")
+    result = box.finish(run, input="\n")
+    assert (result.stdout, result.stderr) == ("0\n0\n", "")
+
+
+@pytest.mark.parametrize("index", ["2", "4"])
+def test_a_tracked_file_draws_a_warning_and_git_sees_no_edit(box, index):
+    for name in ("a/first", "a/key.pem", "z"):
+        box.write(name, SECRET)
+    output(box.bare("git init -q; git add .; git -c user.name=U -c user.email=u@a.test commit -qm first\n"
+                    f" git update-index --index-version {index}"))
+    result = box.run("cat a/key.pem || echo refused; git add -A; git diff --cached --stat", policy(hide=["**/*.pem"]))
+    assert result.stdout == "refused\n" and f"git tracks the hidden file {box.ws}/a/key.pem" in result.stderr
+
+
+def test_patterns_hold_at_any_depth_and_when_folders_move(box):
+    for name in (".env", "a/[id]/.env", "config/deploy.key", "config/deep/other.key"):
+        box.write(name, "open\n" if "other" in name else SECRET)
+    result = box.run("""cat .env a/*/.env config/deploy.key; mv a b && cat b/*/.env; mv config moved; cat moved/*.key
+        mv b $TMPDIR; grep -r canary . $TMPDIR; cat config/deep/other.key""", policy(hide=["**/.env", "config/*.key"]))
+    assert result.stdout == "open\n" and (box.ws / "config/deploy.key").read_text() == SECRET
+
+
+def test_an_entry_that_matches_nothing_is_named_and_still_holds(box):
+    run = box.start("echo ready; read -r; cat .env later/a.pem", policy(hide=[".env", "**/*.pem"]),
+                    stdin=subprocess.PIPE)
+    assert run.stdout.readline() == "ready\n"
+    box.write(".env", SECRET), box.write("later/a.pem", SECRET)
+    result = box.finish(run, input="\n")
+    assert result.stdout == "" and result.stderr.count("matches nothing") == 2

@@ -62,7 +62,7 @@ def test_signals_stay_inside(box, answer, flags):
             fcntl.fcntl(reading, fcntl.F_SETOWN, pid)
             fcntl.fcntl(reading, fcntl.F_SETFL, os.O_ASYNC)
             os.write(writing, b"x")
-        for pid in (neighbour, os.getppid()):
+        for pid in {neighbour, os.getppid()} - {0}:  # the private view hides the supervisor
             for send in (lambda: os.kill(pid, 9), lambda: libc.tgkill(pid, pid, 9), lambda: libc.sigqueue(pid, 9, 0),
                          lambda: signal.pidfd_send_signal(os.pidfd_open(pid), 9)):
                 try:
@@ -72,7 +72,7 @@ def test_signals_stay_inside(box, answer, flags):
         for send in (lambda: os.killpg(neighbour, 9), lambda: owner(neighbour), lambda: owner(-neighbour)):
             try:
                 send()
-            except PermissionError:
+            except (PermissionError, ProcessLookupError):
                 pass
         one, group, own = (subprocess.Popen(["sleep", "100"], start_new_session=new) for new in (False, True, False))
         one.kill()
@@ -92,16 +92,17 @@ def test_other_processes_memory_and_secrets_are_closed(box, write):
         def opens(path, flags):
             try:
                 return os.open(path, flags) > 0
-            except PermissionError:
+            except OSError:
                 return False
         child = subprocess.Popen(["sleep", "100"]).pid
-        for pid in (os.getpid(), child, int(sys.argv[1]), os.getppid()):
+        for pid in (os.getpid(), child, int(sys.argv[1]), os.getppid() or 1):
             print(opens(f"/proc/{pid}/mem", os.O_RDWR),
                   opens(f"/proc/{pid}/task/{pid}/mem", os.O_WRONLY) and pid != os.getpid(),
                   opens(f"/proc/{pid}/environ", os.O_RDONLY), opens(f"/proc/{pid}/stat", os.O_RDONLY))""",
                     neighbour.pid)
     assert output(box.run(script, policy(write=write))).splitlines() == [
-        "True False True True", "False False True True", "False False False True", "False False False True"]
+        "True False True True", "False False True True", f"False False False {box.view == 'shared'}",
+        "False False False True"]
 
 
 @both_ways
@@ -113,7 +114,7 @@ def test_the_users_other_terminals_cannot_be_read(box, hidden):
     script = f"head -1 {name}; head -1 <> {name}; exec 3> {name}; head -1 /dev/fd/3; head -1 <> /dev/fd/3; echo end"
     assert box.run(script, policy_hiding(box, hidden)).stdout == "end\n"
     assert os.read(slave, 99) == b"typed\n"
-    if hidden:
+    if hidden or box.setting != "container":
         assert box.run(f"echo x > {name} && echo written", policy_hiding(box, hidden)).stdout == ""
     os.close(master)
     os.close(slave)

@@ -169,7 +169,7 @@ def test_packages_install_in_a_stock_container(box):
     assert output(result).split()[-2:] == ["daemon", "daemon"] and "execgate:" not in result.stderr
 
 
-def test_tmp_is_writable_only_in_a_container(box):
+def test_tmp_is_writable_only_where_it_is_the_sandboxs_own(box):
     script = 'f=$(mktemp -p /tmp) && rm $f && echo written'
     assert output(box.finish(stock_container(box, box.run_argv(script), user=box.user))) == "written\n"
-    assert box.run(script).stdout == ("written\n" if box.setting == "container" else "")
+    assert box.run(script).stdout == ("" if box.setting == "shared" else "written\n")

@@ -109,10 +109,13 @@ void EventLoop::run() {
     if (std::exchange(state_->stopped, false)) return;
     polled.clear();
     for (const auto& [fd, callback] : state_->direct) polled.push_back({fd, POLLIN, 0});
+    if (on_activity) on_activity(-1);
     if (::poll(polled.data(), polled.size(), timeout) <= 0) continue;
     for (const pollfd& entry : polled) {
       const auto found = entry.revents != 0 ? state_->direct.find(entry.fd) : state_->direct.end();
-      if (found != state_->direct.end()) (*State::Callback(found->second))(entry.revents);
+      if (found == state_->direct.end()) continue;
+      if (on_activity) on_activity(entry.fd);
+      (*State::Callback(found->second))(entry.revents);
     }
   }
 }

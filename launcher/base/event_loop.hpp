@@ -45,6 +45,9 @@ class EventLoop {
   // The only member that other threads may call.
   void post(std::function<void()> task);
 
+  // Told which descriptor is about to be served, and -1 before each wait.
+  std::function<void(int fd)> on_activity;
+
   void run();
   void stop();
 

@@ -41,16 +41,35 @@ Result<> Listener::start(Fd notifications, FilterVariant variant) {
 
 void Listener::stop() {
   watch_ = {};
+  loop_.on_activity = nullptr;
+  standby_.reset();
   notifications_.reset();
 }
 
 void Listener::receive(uint32_t events) {
   // POLLERR says only that the kernel's look was interrupted, as by a stop or a frozen container.
   if ((events & POLLHUP) != 0) return stop();  // no process uses the filter any more
-  if ((events & POLLIN) == 0) return;
+  if ((events & POLLIN) == 0 || (standby_ && standby_->is_on_duty())) return;
   seccomp_notif received{};
   if (::ioctl(notifications_.get(), SECCOMP_IOCTL_NOTIF_RECV, &received) != 0) return;
+  // The first is the root command's exec, and many a run has no other.
+  if (++calls_received_ == 2) start_standby();
+  if (standby_) standby_->set_on_duty(true);
+  dispatch(received);
+}
 
+// Without it, every call is still served.
+void Listener::start_standby() {
+  auto standby = StandbyReceiver::create(loop_, notifications_.get(),
+                                         [this](const seccomp_notif& received) { dispatch(received); });
+  if (!standby) return;
+  standby_ = std::move(*standby);
+  loop_.on_activity = [this](int fd) {
+    if (fd != notifications_.get()) standby_->set_on_duty(fd >= 0);
+  };
+}
+
+void Listener::dispatch(const seccomp_notif& received) {
   const CallSite site{received.data.arch, received.data.nr, received.data.instruction_pointer};
   Call::Notification notification{received.id, site, {}};
   for (size_t i = 0; i < notification.args.size(); ++i) {

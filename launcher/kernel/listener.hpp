@@ -4,6 +4,7 @@
 
 #include "launcher/kernel/call.hpp"
 #include "launcher/kernel/filter/filter_rules.hpp"
+#include "launcher/kernel/standby_receiver.hpp"
 
 namespace execgate {
 
@@ -33,11 +34,15 @@ class Listener {
  private:
   friend class Call;
   void receive(uint32_t events);
+  void start_standby();
+  void dispatch(const seccomp_notif& received);
 
   EventLoop& loop_;
   Tracer& tracer_;
   Fd notifications_;
   Subscription watch_;
+  std::unique_ptr<StandbyReceiver> standby_;
+  uint64_t calls_received_ = 0;
   TargetContext context_;
   std::map<Gate, Handler> handlers_;
   FilterRules filter_;

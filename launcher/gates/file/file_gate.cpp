@@ -2,8 +2,6 @@
 
 #include <termios.h>
 
-#include <algorithm>
-
 #include "launcher/gates/process/signal_calls.hpp"
 
 namespace execgate {
@@ -27,17 +25,10 @@ Result<std::set<FileId>> exposed_streams(const SandboxDescription& sandbox) {
   return exposed;
 }
 
-bool has_grants_to_steal(const Policy& policy) {
-  const auto opens_hosts = [](const CommandRule& rule) { return !rule.network.empty(); };
-  return policy.fallback.decision != Decision::allow || !policy.ask.empty() || !policy.deny.empty() ||
-         std::ranges::any_of(policy.allow, opens_hosts);
-}
-
-FileTraps traps_for(Brokering brokering, bool mounts_suffice, const Policy& policy) {
+FileTraps traps_for(Brokering brokering, bool mounts_suffice) {
   if (brokering == Brokering::changes_and_reads) return FileTraps::reads;
   if (brokering == Brokering::changes) return FileTraps::changes;
-  if (!mounts_suffice) return FileTraps::attributes;
-  return has_grants_to_steal(policy) ? FileTraps::debugger_opens : FileTraps::none;
+  return mounts_suffice ? FileTraps::debugger_opens : FileTraps::attributes;
 }
 
 }  // namespace
@@ -62,7 +53,7 @@ Result<std::unique_ptr<FileGate>> FileGate::create(const GateServices& services,
   }
   const Brokering brokering = request.holds_calls() ? sandbox.files.brokering() : Brokering::none;
   auto exposed = view.is_private() ? TRY(exposed_streams(sandbox)) : std::set<FileId>{};
-  filter.files = traps_for(brokering, view.is_private() && exposed.empty(), request.loaded.policy);
+  filter.files = traps_for(brokering, view.is_private() && exposed.empty());
   gate->confinement_ =
       TRY(Confinement::create(TRY(Landlock::for_files(abi, sandbox.files, brokering, filter, view)),
                               sandbox.files, brokering, request.places.state));
