@@ -88,6 +88,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
       return values_ == 0 ? "the file is empty; a policy is at least {}" : "the text ends too soon";
     if (follows(',') && starts_with_any({"]", "}"})) return "remove the comma before this bracket";
     if (starts_with_any({"'", "\u201c", "\u201d", "\u2018"})) return "text needs straight double quotes (\")";
+    if (starts_with_any({"```"})) return "remove the ``` lines that came with the copied text";
     if (starts_with_any({"#"})) return "a comment starts with // or /*";
     if (starts_with_any({"\u00a0", "\u200b", "\u3000", "\ufeff"})) {
       return "an invisible character, such as a no-break space, stands here";

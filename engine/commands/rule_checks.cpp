@@ -31,9 +31,6 @@ std::optional<std::string> why_never_started(const CommandRule& rule, Decision d
     if (!is_builtin_and_program(program)) return std::nullopt;
     return fmt::format("does not stop the shell builtin {}, only the program of that name", program);
   }
-  if (is_listed("sudo su doas pkexec", program)) {
-    return fmt::format("cannot make {} work: the sandbox runs with no_new_privs", program);
-  }
   if (is_shell_only(program) && !has_shell_syntax) {
     return fmt::format("has no effect: {} is a shell builtin, which always runs", program);
   }

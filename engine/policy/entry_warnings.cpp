@@ -50,6 +50,17 @@ Words covering_paths(std::string_view path) {
 
 }  // namespace
 
+Words setuid_warnings(const Policy& policy) {
+  Words warnings;
+  for (const CommandRule& rule : policy.allow) {
+    const std::string_view program = base_name(std::string_view(rule.match).substr(0, rule.match.find(' ')));
+    if (program != "sudo" && program != "su" && program != "doas" && program != "pkexec") continue;
+    warnings.push_back(fmt::format("allow rule {} cannot make {} work: the sandbox runs with no_new_privs",
+                                   excerpt(rule.match), program));
+  }
+  return warnings;
+}
+
 Words entry_warnings(const Policy& policy) {
   constexpr size_t max_shown = 20;
   Denies hosts, paths;

@@ -104,7 +104,8 @@ class PolicyReader {
     // First, since a later format may have keys that this release does not know.
     if (const JsonValue* version = root_.find("version")) {
       TRY(values_.expect(*version, JsonValue::Type::number, "version"));
-      if (version->text != "1") return values_.error(*version, "version: this execgate reads only version 1");
+      if (version->text != "1" && version->text != "1.0")
+        return values_.error(*version, "version: this execgate reads only version 1");
     }
     const auto outline = policy_outline();
     for (const auto& [section, keys] : outline) {
@@ -173,8 +174,11 @@ class PolicyReader {
     TRY(count_rules(value, JsonValue::Type::list, list.key));
     const auto check = [&](std::string_view text) { return check_entry(text, list, file_.layer); };
     for (JsonValue item : value.items) {
-      if (list.kind == EntryList::Kind::port && item.type == JsonValue::Type::number)
+      if (list.kind == EntryList::Kind::port && item.type != JsonValue::Type::string) {
+        TRY(values_.expect(item, JsonValue::Type::number, list.key));
         item.type = JsonValue::Type::string;
+        if (item.text.ends_with(".0")) item.text.resize(item.text.size() - 2);
+      }
       (file_.rules.*list.entries).push_back({TRY(values_.text(item, list.key, check)), file_.layer});
     }
     return {};

@@ -152,7 +152,7 @@ def sudo_policy(box):
 def test_sudo_fails_with_an_explanation_without_privileges(box, sudo_policy):
     result = box.finish(stock_container(box, box.run_argv("sudo -n id -u", sudo_policy, ["--user", "agent"])))
     assert result.returncode != 0 and result.stdout == ""
-    assert "no_new_privs" in result.stderr
+    assert "cannot make sudo work: the sandbox runs with no_new_privs" in result.stderr
 
 
 def test_sudo_works_in_a_privileged_container_and_what_it_starts_is_judged(box, sudo_policy):
@@ -162,7 +162,7 @@ def test_sudo_works_in_a_privileged_container_and_what_it_starts_is_judged(box, 
     result = box.finish(stock_container(box, argv, more_capabilities=["CAP_SYS_ADMIN", "CAP_SYS_PTRACE"]))
     assert result.stdout.startswith(f"{USER}\n0\n"), result.stderr
     assert capabilities(result.stdout)["CapEff"] == STOCK_LESS_NET_RAW_AND_MKNOD
-    assert (box.ws / "kept").exists() and '(rule "rm *")' in result.stderr
+    assert (box.ws / "kept").exists() and '(rule "rm *")' in result.stderr and "no_new_privs" not in result.stderr
 
 
 def test_a_closed_stdout_is_not_replaced_by_one_of_execgates_files(box):

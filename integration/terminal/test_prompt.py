@@ -316,5 +316,21 @@ def test_the_sandbox_cannot_read_the_clipboard(box, console, rest):
     line = console.line(["python3", "-c", READ_CLIPBOARD, "\x1b]52;c;?\a"])
     console.spawn(["bash", "-c", f"{line} {rest}"])
     console.until(lambda: b"asked" in console.raw and console.is_raw())
+    assert rest or b"]52;" not in console.raw
     console.type("\x1b]52;c;c2VjcmV0\a.")
     assert console.wait() == 0 and (box.ws / "reply").read_text() == "\x1b]52;c;\a."
+
+
+def test_a_question_can_be_answered_under_a_flood_through_tee(box, console):
+    line = console.line("touch marker & until [ -e marker ]; do echo $((++n)); sleep 0.02; done; echo $n >n", ASK_TOUCH)
+    console.spawn(["bash", "-c", f"{line} | tee log"])
+    console.answer("y")
+    assert console.wait() == 0
+    assert (box.ws / "log").read_text().split() == [str(n + 1) for n in range(int((box.ws / "n").read_text()))]
+
+
+def test_a_pipeline_gets_all_the_output_and_can_end_it(box, console):
+    console.spawn(["bash", "-c", f"{console.line('seq 200000')} | (sleep 0.5; wc -l)"])
+    assert console.wait() == 0 and console.text() == "200000"
+    console.spawn(["bash", "-c", f"{console.line(['yes'])} | head -1; echo ${{PIPESTATUS[0]}}"])
+    assert console.wait() == 0 and console.text() == "200000\ny\n141"

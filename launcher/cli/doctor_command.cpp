@@ -1,21 +1,14 @@
-#include <linux/capability.h>
 #include <sys/utsname.h>
 
 #include "launcher/base/io.hpp"
 #include "launcher/cli/subcommand.hpp"
-#include "launcher/kernel/capabilities.hpp"
 #include "launcher/kernel/lineage.hpp"
 #include "launcher/sandbox/host_trials.hpp"
-#include "launcher/state/places.hpp"
+#include "launcher/sandbox/privileges.hpp"
+#include "launcher/state/state_upkeep.hpp"
 
 namespace execgate {
 namespace {
-
-Result<std::string> try_state_folder() {
-  const Places places = TRY(Places::find());
-  TRY(make_folders(places.runtime));
-  return printable(places.state);
-}
 
 // An ENTRYPOINT guards only its own descendants.
 std::string coverage_note() {
@@ -29,8 +22,7 @@ std::string coverage_note() {
 }
 
 std::string sudo_note() {
-  const uint64_t needed = capability_bit(CAP_SYS_ADMIN) | capability_bit(CAP_SYS_PTRACE);
-  return (CapabilitySets::current().permitted & needed) == needed
+  return Privileges::can_follow_setuid()
              ? "works where a rule allows or asks for it"
              : "no_new_privs stops it, unless execgate has CAP_SYS_ADMIN and CAP_SYS_PTRACE";
 }

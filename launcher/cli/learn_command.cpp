@@ -45,7 +45,8 @@ void learn_from(const AuditRecord& record, Learner& learner) {
     return report("too long to make a rule of, so write one: " + printable(record.target.substr(0, 80)) +
                   "...");
   if (record.kind == ActionKind::command) learner.add_command(record.target, record.rule);
-  if (record.kind == ActionKind::network && record.by != Basis::profile) {
+  if (record.kind == ActionKind::network && record.by != Basis::profile &&
+      !record.target.starts_with("listen:")) {
     learner.add_host(record.target, record.rule == "localhost" ? "" : record.rule);
   }
 }

@@ -4,14 +4,14 @@
 #include "launcher/cli/host_table.hpp"
 #include "launcher/cli/process_tree.hpp"
 #include "launcher/cli/subcommand.hpp"
-#include "launcher/decide/audit_log.hpp"
+#include "launcher/state/places.hpp"
 #include "launcher/terminal/real_terminal.hpp"
 
 namespace execgate {
 namespace {
 
 Result<std::string> newest_audit_log() {
-  const std::string folder = audit_folder(TRY(Places::find()));
+  const std::string folder = TRY(Places::find()).audit();
   auto names = list_folder(folder);
   if (!names && names.error().code != ENOENT) return Failure(names.error());
   if (names) std::erase_if(*names, [](const std::string& name) { return !name.ends_with(".jsonl"); });

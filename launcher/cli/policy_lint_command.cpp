@@ -7,6 +7,7 @@
 #include "launcher/base/io.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
 #include "launcher/cli/run_flags.hpp"
+#include "launcher/sandbox/privileges.hpp"
 #include "launcher/state/policy_loader.hpp"
 
 namespace execgate {
@@ -59,7 +60,10 @@ Result<Words> lint_as_organisation(const Words& paths, const Places& places) {
 
 Result<Words> lint_as_run(const Arguments& arguments, const Places& places) {
   std::vector<ListedRule> listing;
-  Words findings = TRY(load_policy(TRY(parse_run_options(arguments)), {}, places, &listing)).warnings;
+  const LoadedPolicy loaded = TRY(load_policy(TRY(parse_run_options(arguments)), {}, places, &listing));
+  Words findings = loaded.warnings;
+  if (!Privileges::can_follow_setuid())
+    std::ranges::move(setuid_warnings(loaded.policy), std::back_inserter(findings));
   lint_repeats(listing, findings);
   return findings;
 }

@@ -60,7 +60,7 @@ class PolicyTrial {
 
   void add(const AuditRecord& record) {
     ++decisions_;
-    if (record.by == Basis::error) return;
+    if (record.by == Basis::error || record.truncated) return;
     const auto now = judge_again(record);
     unreached_ += now ? 0 : 1;
     const Decision before = recorded_decision(record);

@@ -4,6 +4,7 @@
 
 #include "engine/data/services.hpp"
 #include "engine/secrets/credential.hpp"
+#include "launcher/base/ending_signals.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/cli/subcommand.hpp"
 #include "launcher/state/secret_store.hpp"
@@ -56,7 +57,7 @@ Result<std::string> rest_of_paste(termios modes) {
 
 Result<std::string> prompt_for_secret(std::string_view variable) {
   TRY(checked(tcgetattr(STDIN_FILENO, &modes_before_secret_prompt), "cannot read the terminal's modes"));
-  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) std::signal(signal, restore_echo_and_end);
+  for (const int signal : ending_signals) std::signal(signal, restore_echo_and_end);
   // A shell would bring the prompt back with echo on.
   std::signal(SIGTSTP, SIG_IGN);
   termios hidden = modes_before_secret_prompt;

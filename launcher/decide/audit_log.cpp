@@ -86,10 +86,6 @@ std::string record_line(const Action& action, const Ruling& ruling, const Verdic
 
 }  // namespace
 
-std::string audit_folder(const Places& places) {
-  return places.state + "/audit";
-}
-
 AuditLog::AuditLog(Fd file, std::string path, size_t max_size)
     : file_(std::move(file)), path_(std::move(path)), max_size_(max_size) {
   const auto status = status_of(file_.get());
@@ -100,10 +96,10 @@ Result<std::unique_ptr<AuditLog>> AuditLog::open(const std::string& option, cons
   if (option == "-") return std::make_unique<AuditLog>(Fd(), "", SIZE_MAX);
   std::string path = option;
   if (option.empty()) {
-    TRY(make_folders(audit_folder(places)));
+    TRY(make_folders(places.audit()));
     std::string time = timestamp();
     std::erase(time, ':');
-    path = fmt::format("{}/{}-{}.jsonl", audit_folder(places), time, ::getpid());
+    path = fmt::format("{}/{}-{}.jsonl", places.audit(), time, ::getpid());
   }
   auto file = open_for_appending(path);
   if (!file) return fail("cannot open the audit log {}", file.error().message);
@@ -117,8 +113,9 @@ Result<> AuditLog::append(const std::string& line) {
   const std::string bytes = torn_ ? "\n" + line : line;
   // After one stall, further actions are denied without the wait.
   const int timeout = torn_ ? 0 : stall_timeout_ms;
-  const auto written = may_block_ ? write_within(file_ ? file_.get() : STDERR_FILENO, bytes, timeout)
-                                  : write_all(file_.get(), bytes);
+  const auto written = !file_       ? write_to_stderr_(bytes, timeout)
+                       : may_block_ ? write_within(file_.get(), bytes, timeout)
+                                    : write_all(file_.get(), bytes);
   torn_ = !written;
   if (!written) return fail("cannot write the audit log: {}", written.error().message);
   size_ += bytes.size();

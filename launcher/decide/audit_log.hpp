@@ -6,9 +6,6 @@
 
 namespace execgate {
 
-// The folder of the default logs. Their names, TIME-PID.jsonl, sort by the start of the run.
-std::string audit_folder(const Places& places);
-
 // Writes one JSON object a line for each decision.
 class AuditLog {
  public:
@@ -24,6 +21,9 @@ class AuditLog {
   const std::string& path() const { return path_; }
   // Is shown each line once it is written.
   void set_observer(std::function<void(std::string_view)> observer) { observer_ = std::move(observer); }
+  // For --audit -: what keeps the records apart from the sandbox's lines.
+  using StderrWriter = std::function<Result<>(std::string_view line, int timeout_ms)>;
+  void set_stderr_writer(StderrWriter writer) { write_to_stderr_ = std::move(writer); }
 
  private:
   Result<> append(const std::string& line);
@@ -32,6 +32,9 @@ class AuditLog {
   std::string path_;
   size_t max_size_;
   bool full_ = false;
+  StderrWriter write_to_stderr_ = [](std::string_view, int) -> Result<> {
+    return fail("stderr is not ready");
+  };
   bool may_block_ = false;
   bool torn_ = false;
   size_t size_ = 0;

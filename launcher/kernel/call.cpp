@@ -5,7 +5,9 @@
 #include <sys/ioctl.h>
 
 #include <csignal>
+#include <numeric>
 
+#include "launcher/base/ending_signals.hpp"
 #include "launcher/kernel/injection.hpp"
 #include "launcher/kernel/listener.hpp"
 #include "launcher/kernel/refusal_line.hpp"
@@ -16,8 +18,8 @@ namespace {
 // The kernel's own code for "EINTR, or start again where the handler has SA_RESTART".
 constexpr int restart_if_allowed = 512;
 
-constexpr uint64_t ending_signals =
-    signal_bit(SIGINT) | signal_bit(SIGTERM) | signal_bit(SIGHUP) | signal_bit(SIGQUIT);
+constexpr uint64_t ending_mask = std::transform_reduce(ending_signals.begin(), ending_signals.end(),
+                                                       uint64_t{0}, std::bit_or(), signal_bit);
 // Without a handler, these do not end a process.
 constexpr uint64_t harmless_signals = signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) |
                                       signal_bit(SIGWINCH) | signal_bit(SIGSTOP) | signal_bit(SIGTSTP) |
@@ -145,10 +147,10 @@ int Call::interruption_code() {
     return certain != 0 ? restart_if_allowed : lingering != 0 ? EINTR : 0;
   // A fatal signal that dumps core does not end a killable wait by itself.
   const uint64_t ending =
-      (ending_signals | ~(status->caught_signals | harmless_signals)) & ~status->ignored_signals;
+      (ending_mask | ~(status->caught_signals | harmless_signals)) & ~status->ignored_signals;
   // A parent in vfork cannot act on its own signals until this call ends.
   const uint64_t parents = read_process_status(status->parent).value_or(ProcessStatus{}).held_up_signals;
-  return (((certain | lingering) & ending) | (parents & ending_signals)) != 0 ? EINTR : 0;
+  return (((certain | lingering) & ending) | (parents & ending_mask)) != 0 ? EINTR : 0;
 }
 
 void Call::check_parked() {

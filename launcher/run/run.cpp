@@ -1,11 +1,13 @@
 #include "launcher/run/run.hpp"
 
+#include "engine/policy/entry_warnings.hpp"
 #include "launcher/base/temporary_folder.hpp"
 #include "launcher/decide/control_server.hpp"
 #include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/preload/preload_backend.hpp"
 #include "launcher/run/supervise.hpp"
 #include "launcher/sandbox/view_choice.hpp"
+#include "launcher/state/state_upkeep.hpp"
 
 namespace execgate {
 namespace {
@@ -40,7 +42,8 @@ class Run {
     TRY(set_up());
     TRY(open_gates());
     const auto prompt = options_.prompt ? Terminal::Prompt::on : Terminal::Prompt::off;
-    const auto terminal = TRY(Terminal::create(*loop_, view(), *desk_, prompt));
+    const auto terminal = TRY(Terminal::create(*loop_, view(), *desk_, prompt, options_.audit == "-"));
+    audit_->set_stderr_writer(std::bind_front(&OutputPipes::write_to_stderr, &terminal->output_pipes()));
     const auto filter = request_.holds_calls() ? std::optional(files_->filter()) : std::nullopt;
     Spawned root =
         TRY(spawn({sandbox_->command, sandbox_->environment(), inherited_, filter, privileges_,
@@ -139,6 +142,7 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   if (options.command.empty()) return fail("nothing to run: give a command after --");
   Privileges privileges = TRY(Privileges::become(options.user));
   Places places = TRY(Places::find());
+  const Leftovers leftovers = clear_leftovers(places);
   LoadedPolicy loaded = TRY(load_policy(options, options.command, places));
   if (adjust) TRY(adjust(loaded.policy));
   const InheritedState inherited = TRY(InheritedState::take_over());
@@ -146,6 +150,7 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   ChosenView view = TRY(choose_view(options, loaded.policy, sudo_wanted && privileges.could_gain_root()));
   TRY(privileges.settle(sudo_wanted && !view.namespaces));
   if (view.is_a_fallback) report("this run shares your machine: " + view.why_shared);
+  if (!privileges.setuid_works()) std::ranges::for_each(setuid_warnings(loaded.policy), report);
   for (const std::string& warning : loaded.warnings) report(warning);
   return Run(options, inherited, privileges, std::move(places), std::move(loaded), std::move(view)).execute();
 }

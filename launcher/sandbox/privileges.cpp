@@ -103,7 +103,11 @@ bool Privileges::drop_in_child(bool in_user_namespace) const noexcept {
 }
 
 bool Privileges::could_gain_root() const {
-  return switched_user_ && (CapabilitySets::current().permitted & needed_for_setuid) == needed_for_setuid;
+  return switched_user_ && can_follow_setuid();
+}
+
+bool Privileges::can_follow_setuid() {
+  return (CapabilitySets::current().permitted & needed_for_setuid) == needed_for_setuid;
 }
 
 }  // namespace execgate

@@ -15,6 +15,8 @@ class Privileges {
   Result<> settle(bool sudo_wanted);
   // Whether sudo could give the sandbox a root user that it does not have.
   bool could_gain_root() const;
+  // Whether this process has the capabilities that it takes to supervise a setuid program.
+  static bool can_follow_setuid();
   bool setuid_works() const { return setuid_works_; }
 
   // In execgate's child, before and after it is confined: no allocation.

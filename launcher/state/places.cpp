@@ -61,6 +61,7 @@ Result<Places> Places::find() {
       return fail("cannot make the state folder {}: set XDG_STATE_HOME to a writable folder",
                   printable(places.state));
     }
+    if (!nested && ::access(places.state.c_str(), F_OK) == 0) places.unusable_state = places.state;
     places.state = *spare + "/state";
     places.sandbox = *spare + "/sandbox";
     TRY(make_folders(places.state));

@@ -14,6 +14,9 @@ struct Places {
   std::string state;    // audit logs, approvals, secrets, trust: never the sandbox's to read or change
   std::string runtime;  // control sockets: the same
   std::string sandbox;  // what sandboxes keep between runs: caches and agents' state
+  std::string unusable_state{};  // the usual state folder, where it exists but had to be passed over
+
+  std::string audit() const { return state + "/audit"; }  // the default logs, TIME-PID.jsonl
 
   static constexpr std::string_view organisation = "/etc/execgate";
   static Result<Places> find();

@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "launcher/base/io.hpp"
+#include "launcher/terminal/pty.hpp"
 
 namespace execgate {
 namespace {
@@ -122,11 +123,9 @@ bool RealTerminal::has_other_reader() const {
     return ::read(terminal, &none, 0) < 0 && errno == EAGAIN;
   };
   if (!turns_away(fd())) return false;
-  const Fd master(::posix_openpt(terminal_open_flags | O_CLOEXEC));
-  std::array<char, 64> name{};
-  if (!master || ::unlockpt(master.get()) != 0 || ::ptsname_r(master.get(), name.data(), name.size()) != 0)
-    return true;
-  return !turns_away(Fd(::open(name.data(), terminal_open_flags | O_CLOEXEC)).get());
+  const auto unread = Pty::open(View::own());
+  return !unread || ::fcntl(unread->slave.get(), F_SETFL, O_NONBLOCK) != 0 ||
+         !turns_away(unread->slave.get());
 }
 
 bool RealTerminal::claim(bool shared_output) {

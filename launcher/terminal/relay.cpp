@@ -7,31 +7,25 @@
 #include <csignal>
 
 #include "launcher/base/io.hpp"
+#include "launcher/terminal/pty.hpp"
 
 namespace execgate {
 namespace {
 
 // Past this, a program that writes during a question waits for the answer.
-constexpr size_t most_held_output = size_t{4} << 20;
+constexpr size_t max_held_output = size_t{4} << 20;
 constexpr size_t relay_block = 32768;
-constexpr size_t most_in_a_pty = 131072;
+constexpr size_t max_bytes_in_a_pty = 131072;
 constexpr std::chrono::seconds time_to_read_a_banner{4};
 constexpr int report_pipe_size = 1 << 20;
 constexpr std::chrono::seconds time_to_notice_a_resize{1};
-constexpr std::chrono::seconds time_to_stir_after_a_resize{10};
+constexpr std::chrono::seconds max_wait_for_repaint{10};
 
 }  // namespace
 
 Result<std::unique_ptr<Relay>> Relay::create(EventLoop& loop, const View& view, RealTerminal& terminal) {
-  constexpr std::string_view failure = "cannot make a terminal for the sandbox";
-  constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-  Fd master = TRY(view.open("/dev/ptmx", flags | O_NONBLOCK));
-  std::array<char, 64> name{};
-  if (::unlockpt(master.get()) != 0 || ::ptsname_r(master.get(), name.data(), name.size()) != 0) {
-    return system_failure(failure);
-  }
-  Fd slave = TRY(view.open(name.data(), flags));
-  Fd for_input = TRY(owned(::fcntl(master.get(), F_DUPFD_CLOEXEC, 3), failure));
+  auto [master, slave] = TRY(Pty::open(view));
+  Fd for_input = TRY(owned(::fcntl(master.get(), F_DUPFD_CLOEXEC, 3), "dup"));
   auto relay =
       std::make_unique<Relay>(loop, terminal, std::move(master), std::move(for_input), std::move(slave));
   relay->copy_size();
@@ -69,7 +63,7 @@ Result<> Relay::divert_reports() {
 
 void Relay::update_watches() {
   const bool has_room = terminal_.output().waiting() < relay_block;
-  if (!master_ || !(held_ ? held_->size() < most_held_output : has_room)) {
+  if (!master_ || !(held_ ? held_->size() < max_held_output : has_room)) {
     output_readable_ = {};
   } else if (!output_readable_) {
     output_readable_ = loop_.watch_directly(master_.get(), [this](uint32_t) {
@@ -96,17 +90,19 @@ size_t Relay::read_output() {
   if (size > 0 && std::exchange(silent_since_resize_, false)) {
     repainting_ = loop_.after(time_to_notice_a_resize, [this] { copy_size(); });
   }
+  const std::string_view output = clipboard_.filter({block.data(), size});
   if (held_) {
-    held_->append(block.data(), size);
+    held_->append(output);
   } else {
-    show({block.data(), size});
+    show(output);
   }
   return size;
 }
 
 // It does not wait for the end, since a writer may still be at work.
 void Relay::read_what_is_there() {
-  for (size_t total = 0, count = 1; count > 0 && total < most_in_a_pty; total += count) count = read_output();
+  for (size_t total = 0, count = 1; count > 0 && total < max_bytes_in_a_pty; total += count)
+    count = read_output();
 }
 
 size_t Relay::read_reports() {
@@ -116,7 +112,7 @@ size_t Relay::read_reports() {
   read_what_is_there();
   const std::string_view lines(block.data(), static_cast<size_t>(count));
   kept_reports_ += lines;
-  if (modes_.on_alternate_screen() && kept_reports_.size() < most_held_output) {
+  if (modes_.on_alternate_screen() && kept_reports_.size() < max_held_output) {
     show_banner(lines);
   } else {
     print_reports();
@@ -136,7 +132,7 @@ void Relay::show_banner(std::string_view lines) {
   if (each.empty()) return;
   send(modes_.interject(banner(printable(each.back()), terminal_.size())));
   banner_ = loop_.after(time_to_read_a_banner, [this] {
-    if (!held_ && modes_.on_alternate_screen()) provoke_repaint();
+    if (!held_ && modes_.on_alternate_screen()) force_repaint();
   });
 }
 
@@ -171,18 +167,18 @@ void Relay::resume() {
   if (!held_) return;
   terminal_.output().send(modes_.reenter());
   show(*std::exchange(held_, std::nullopt));
-  if (modes_.on_alternate_screen()) provoke_repaint();
+  if (modes_.on_alternate_screen()) force_repaint();
   update_watches();
 }
 
 // Most programs redraw only for a size that really changed, so it stays changed until a while after the
-// program has stirred.
-void Relay::provoke_repaint() {
+// program has written again.
+void Relay::force_repaint() {
   winsize narrower = terminal_.window();
   narrower.ws_col = static_cast<unsigned short>(terminal_.size().columns - 1);
   ::ioctl(master_.get(), TIOCSWINSZ, &narrower);
   silent_since_resize_ = true;
-  repainting_ = loop_.after(time_to_stir_after_a_resize, [this] { copy_size(); });
+  repainting_ = loop_.after(max_wait_for_repaint, [this] { copy_size(); });
 }
 
 bool Relay::copy_size() {
@@ -224,6 +220,7 @@ void Relay::hang_up() {
 void Relay::finish(const std::function<bool()>& give_up) {
   resume();
   read_what_is_there();
+  show(clipboard_.kept_back());
   while (read_reports() > 0) continue;
   terminal_.output().send(std::exchange(modes_, {}).leave());
   print_reports();

@@ -45,7 +45,7 @@ class Relay {
   void show(std::string_view output);
   void send(std::string_view bytes);
   void update_watches();
-  void provoke_repaint();
+  void force_repaint();
 
   EventLoop& loop_;
   RealTerminal& terminal_;
@@ -54,6 +54,7 @@ class Relay {
   Fd reports_;
   Fd own_stderr_;
   Outbox input_;
+  ClipboardQueryFilter clipboard_;
   ScreenModes modes_;
   std::optional<std::string> held_;
   std::string kept_reports_;  // until the sandbox leaves the alternate screen

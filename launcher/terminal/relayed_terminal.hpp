@@ -27,8 +27,9 @@ class RelayedTerminal final : public Terminal {
   bool stderr_is_full_screen(const Target& target) const override;
 
  private:
-  void arrange();
-  void look_again_soon();
+  void update_state();
+  void recheck_soon();
+  bool can_ask_safely();
   void route_input(std::string_view input);
   void await_stray_lines();
   void order(LeaderOrder::Kind kind, int signal);
@@ -36,7 +37,7 @@ class RelayedTerminal final : public Terminal {
   void command_stopped(int signal);
   bool suspend(int signal);
   void continue_command(bool in_foreground);
-  void come_back();
+  void resume_after_stop();
 
   EventLoop& loop_;
   std::unique_ptr<RealTerminal> real_;
@@ -46,6 +47,7 @@ class RelayedTerminal final : public Terminal {
   std::array<bool, 3> stdio_on_terminal_{};
   bool output_shared_ = false;  // with the other commands of a pipeline
   bool in_pipeline_ = false;
+  bool pipeline_reaches_screen_ = false;  // so its input is paused during questions
   bool command_wants_terminal_ = false;
   bool command_in_foreground_ = false;
   bool told_to_end_ = false;

@@ -1,5 +1,6 @@
 #include "launcher/terminal/terminal.hpp"
 
+#include "launcher/base/ending_signals.hpp"
 #include "launcher/terminal/job_control.hpp"
 #include "launcher/terminal/relayed_terminal.hpp"
 
@@ -13,12 +14,14 @@ class NoTerminal final : public Terminal {
   explicit NoTerminal(Session session) : session_(session) {}
 
   const char* enter_child() const noexcept override {
+    if (!output_pipes_.redirect_in_child()) return "dup2";
     return (session_ == Session::own ? ::setsid() : ::setpgid(0, 0)) < 0 ? "cannot make a process group"
                                                                          : nullptr;
   }
 
   Result<> child_started(pid_t child) override {
     child_ = child;
+    output_pipes_.start();
     return {};
   }
 
@@ -30,6 +33,7 @@ class NoTerminal final : public Terminal {
   }
 
   void signal_received(int signal, int code) override {
+    if (is_ending_signal(signal)) output_pipes_.note_ending_signal();
     if (is_stop_signal(signal) || signal == SIGCONT) passed_stop_ = signal == SIGCONT ? 0 : signal;
     if (!is_for_whole_job(signal, code) || ::kill(-child_, signal) != 0) ::kill(child_, signal);
   }
@@ -43,13 +47,19 @@ class NoTerminal final : public Terminal {
 }  // namespace
 
 Result<std::unique_ptr<Terminal>> Terminal::create(EventLoop& loop, const View& view, Desk& desk,
-                                                   Prompt prompt) {
+                                                   Prompt prompt, bool audit_on_stderr) {
   auto real = RealTerminal::find(loop);
   // Another run has claimed the controlling terminal, and the sandbox must not get it afterwards.
-  if (!real && real.error().code == EBUSY) return std::make_unique<NoTerminal>(NoTerminal::Session::own);
-  if (!real) return Failure(real.error());
-  if (*real == nullptr) return std::make_unique<NoTerminal>(NoTerminal::Session::same);
-  return RelayedTerminal::create(loop, view, desk, prompt, std::move(*real));
+  const bool is_claimed = !real && real.error().code == EBUSY;
+  if (!real && !is_claimed) return Failure(real.error());
+  const bool is_relayed = real && *real != nullptr;
+  std::unique_ptr<Terminal> terminal =
+      is_relayed
+          ? TRY(RelayedTerminal::create(loop, view, desk, prompt, std::move(*real)))
+          : std::make_unique<NoTerminal>(is_claimed ? NoTerminal::Session::own : NoTerminal::Session::same);
+  terminal->output_pipes_ =
+      TRY(OutputPipes::create(loop, {audit_on_stderr, is_relayed && prompt == Prompt::on}));
+  return terminal;
 }
 
 }  // namespace execgate

@@ -2,6 +2,7 @@
 
 #include "launcher/decide/desk.hpp"
 #include "launcher/kernel/view.hpp"
+#include "launcher/terminal/output_pipes.hpp"
 
 namespace execgate {
 
@@ -10,7 +11,7 @@ class Terminal {
  public:
   enum class Prompt { on, off };
   static Result<std::unique_ptr<Terminal>> create(EventLoop& loop, const View& view, Desk& desk,
-                                                  Prompt prompt);
+                                                  Prompt prompt, bool audit_on_stderr);
   // Runs once every process in the sandbox has ended.
   virtual ~Terminal() = default;
 
@@ -25,6 +26,12 @@ class Terminal {
   // Whether the target's stderr is the screen of a full-screen program. A line for it must then go to
   // execgate's own stderr, which is shown without harm to the picture.
   virtual bool stderr_is_full_screen(const Target&) const { return false; }
+
+  OutputPipes& output_pipes() { return output_pipes_; }
+
+ protected:
+  // Goes last, so that the terminal has been given back before a slow reader is waited for.
+  OutputPipes output_pipes_;
 };
 
 }  // namespace execgate

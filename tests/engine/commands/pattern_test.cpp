@@ -75,11 +75,11 @@ TEST(RuleChecks, Warnings) {
   policy.allow = rules_of({"rm -fr build", "rm *", "sudo apt *", "curl a.test", "git log * | head", "git *"});
   policy.ask = rules_of({"curl *"});
   policy.deny = rules_of({"rm -rf *", "cd *", "echo *", "git push *", "Bash(ls *)", "echo * > x"});
-  EXPECT_THAT(rule_warnings(policy),
-              ElementsAre(HasSubstr("cd is a shell builtin"), HasSubstr("builtin echo"),
-                          HasSubstr("Claude Code"), HasSubstr("no_new_privs"), HasSubstr("judged alone"),
-                          HasSubstr(R"("rm -fr build" can never match: the deny rule)"),
-                          HasSubstr(R"("curl a.test" can never match: the ask rule)")));
+  EXPECT_THAT(
+      rule_warnings(policy),
+      ElementsAre(HasSubstr("cd is a shell builtin"), HasSubstr("builtin echo"), HasSubstr("Claude Code"),
+                  HasSubstr("judged alone"), HasSubstr(R"("rm -fr build" can never match: the deny rule)"),
+                  HasSubstr(R"("curl a.test" can never match: the ask rule)")));
   policy.allow = rules_of(Words(50'000, "git a"));
   policy.deny = rules_of(Words(50'000, "git b"));
   EXPECT_THAT(rule_warnings(policy), ElementsAre());
