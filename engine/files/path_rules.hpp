@@ -46,6 +46,7 @@ struct PathRules {
   // In the private view: folders such as /tmp, which are the sandbox's own but for what is granted inside
   // them.
   Words private_folders{};
+  Words sockets{};  // and folders of them, to which the private view may send datagrams
 
   bool is_private(std::string_view path) const;
   const ProtectedPath* hiding(std::string_view path) const;

@@ -8,10 +8,10 @@
 namespace execgate {
 namespace {
 
-std::optional<unsigned> number_up_to(std::string_view text, unsigned most) {
+std::optional<unsigned> number_up_to(std::string_view text, unsigned max) {
   unsigned number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && end == text.end() && number <= most ? std::optional(number) : std::nullopt;
+  return error == std::errc{} && end == text.end() && number <= max ? std::optional(number) : std::nullopt;
 }
 
 struct HostAndPort {

@@ -8,7 +8,7 @@ namespace execgate {
 namespace {
 
 constexpr uint32_t first_placeholder = 0xc6130001;
-constexpr uint32_t most_names = 65000;
+constexpr uint32_t max_names = 65000;
 
 template <typename Map>
 std::span<const typename Map::mapped_type::value_type> list_at(const Map& map,
@@ -25,7 +25,7 @@ Address NameBook::placeholder(const std::string& name) {
   if (is_new) {
     if (next_placeholder_ == placeholder_names_.size()) placeholder_names_.emplace_back();
     placeholder_numbers_.erase(std::exchange(placeholder_names_[next_placeholder_], name));
-    next_placeholder_ = (next_placeholder_ + 1) % most_names;
+    next_placeholder_ = (next_placeholder_ + 1) % max_names;
   }
   return Address::from_v4(first_placeholder + entry->second);
 }
@@ -37,7 +37,7 @@ Address NameBook::as_v6(const Address& placeholder) {
 }
 
 bool NameBook::could_be_placeholder(const Address& address) {
-  return (address.is_v4() || address == as_v6(address)) && address.v4() - first_placeholder < most_names;
+  return (address.is_v4() || address == as_v6(address)) && address.v4() - first_placeholder < max_names;
 }
 
 std::string NameBook::name_behind(const Address& address) const {
@@ -73,7 +73,7 @@ std::span<const Address> NameBook::listed_addresses(const std::string& name) {
 }
 
 void NameBook::note_lookup(const Address& address, const std::string& name) {
-  if (lookups_.size() >= most_names) lookups_.clear();
+  if (lookups_.size() >= max_names) lookups_.clear();
   lookups_[address] = name;
 }
 

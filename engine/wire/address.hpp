@@ -24,8 +24,11 @@ struct Address {
   bool is_unspecified() const;
   // The unspecified address too, since a connection to it reaches this host.
   bool is_loopback() const;
+  bool is_loopback_only() const { return is_loopback() && !is_unspecified(); }
   // With the addresses that clouds give their metadata services outside the link-local ranges.
   bool is_link_local() const;
+  // With the broadcast address.
+  bool is_multicast() const { return is_v4() ? v4() >> 28U == 0xe || v4() == UINT32_MAX : bytes[0] == 0xff; }
   bool is_nearby() const { return is_loopback() || is_link_local(); }
   // Loopback in place of the unspecified address, as the kernel reads a destination.
   Address as_destination() const { return is_unspecified() ? loopback(is_v4()) : *this; }

@@ -7,7 +7,7 @@ import pytest
 
 from containers import stock_container
 from harness import USER, need, wait_for
-from network.hosts import OWN, echo, policy, python
+from network.hosts import FIRST, GATEWAY, OWN, echo, policy, python
 
 SERVE = "exec /usr/bin/python3 -u -m http.server 8000"
 CONNECT_UNIX = """
@@ -15,15 +15,42 @@ import socket, sys
 print(*[socket.socket(socket.AF_UNIX).connect_ex(name.replace("@", "\\0")) for name in sys.argv[1:]])"""
 
 
-@pytest.mark.parametrize("contained", [False, True])
-def test_a_dev_server_is_reached_from_inside_and_outside(box, net, contained):
+@pytest.mark.parametrize("opened_by", [None, "allowListen", "container"])
+def test_a_dev_server_answers_other_hosts_only_where_its_port_is_opened(box, net, opened_by):
     box.write("page", "hello\n")
-    argv = box.run_argv(f"({SERVE} > /dev/null) & until curl -s localhost:8000/page; do sleep .1; done; wait")
-    run = stock_container(box, argv, USER) if contained else box.spawn(argv)
+    argv = box.run_argv(f"({SERVE} > /dev/null) & until curl -s {OWN}:8000/page; do sleep .1; done; wait",
+                        policy(allowListen=[8000 if opened_by == "allowListen" else 8001]))
+    run = stock_container(box, argv, USER) if opened_by == "container" else box.spawn(argv)
     assert run.stdout.readline() == "hello\n"
+    assert box.bare("curl -s localhost:8000/page").stdout == "hello\n"
+    is_open = bool(opened_by) or box.setting == "container"
     with net.far_side():
-        assert box.bare(f"curl -s {OWN}:8000/page").stdout == "hello\n"
-    assert box.audit(kind="network") == []
+        assert box.bare(f"curl -s {OWN}:8000/page").stdout == "hello\n" * is_open
+    records = [(record["target"], record["decision"]) for record in box.audit(kind="network")]
+    assert records == [("listen:0.0.0.0:8000", "allow")] * is_open
+    assert not is_open or GATEWAY in wait_for(lambda: (line := run.stderr.readline()).startswith(GATEWAY) and line)
+
+
+@pytest.mark.only(setting=["laptop", "shared"], reason="a container's ports are its operator's to publish")
+@pytest.mark.parametrize("prelude", [
+    f"s = socket.socket(); s.bind(('{OWN}', 8000))",
+    "s = socket.socket(socket.AF_INET6); s.bind(('::', 8000))",
+    "s = socket.socket()",
+    f"s = socket.socket(); s.setblocking(False); s.connect_ex(('{FIRST}', 7)); s.shutdown(socket.SHUT_RDWR)",
+], ids=["own address", "both families", "unbound", "after a connect"])
+def test_no_way_of_listening_answers_other_hosts(box, net, prelude):
+    with net.far_side():
+        deaf = net.cleanup.enter_context(socket.create_server((FIRST, 7)))
+        deaf.setsockopt(socket.IPPROTO_IP, 21, 255)  # IP_MINTTL
+    run = box.start(python(f"""import contextlib, socket\n{prelude}
+with contextlib.suppress(OSError):
+    s.listen()
+print(s.getsockname()[1], flush=True), input()"""), policy(FIRST), stdin=subprocess.PIPE)
+    port = int(run.stdout.readline())
+    with net.far_side():
+        for address in OWN, "2001:db8::1":
+            with pytest.raises(ConnectionRefusedError):
+                socket.create_connection((address, port))
 
 
 @pytest.mark.parametrize("rules, reached", [

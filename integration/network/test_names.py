@@ -128,6 +128,12 @@ def test_other_record_types_only_for_allowed_names(box, net, flags):
     assert box.audit(target="dns:b.test", decision="deny")
 
 
+def test_a_service_record_follows_its_host(box, net):
+    net.records.update({f"_db._tcp.{host}": [f"TXT of-{host}"] for host in ("a.test", "b.test")})
+    result = box.run("dig +short TXT _db._tcp.a.test; dig +short TXT _db._tcp.b.test", policy("a.test:27017"))
+    assert result.stdout == '"of-a.test"\n' and net.queries == ["_db._tcp.a.test"]
+
+
 def test_a_resolver_that_is_down_fails_the_lookup(box, net):
     Path("/etc/resolv.conf").write_text(f"nameserver {THIRD}\n")
     assert box.run("curl -s a.test", policy("a.test")).returncode == 6
@@ -240,9 +246,26 @@ def test_an_agent_reaches_its_model_host(box, web):
     ("host.docker.internal:5432", policy("localhost:5432"), "allow"),
     ("localhost:2375", policy("localhost"), "deny"),
     ("udp:a.test:123", policy(allowUdp=["a.test:123"]), "allow"),
+    ("dns:_db._tcp.c0.a.test", policy("*.a.test"), "allow"),
+    ("dns:b.test", policy(network="ask"), "deny"),
+    ("listen:0.0.0.0:3000", policy(allowListen=[3000]), "allow"),
 ])
 def test_check_host(box, host, rules, word):
     assert box.execgate("check", "--policy", box.policy_file(rules), "--host", host).stdout.split()[0] == word
+
+
+def test_check_agrees_with_a_run(box, net):
+    with open("/etc/hosts", "a") as hosts:
+        hosts.write(f"{FIRST} listed.test\n{SECOND} by-address.test\n127.0.0.1 here.test\n")
+    targets = [f"{FIRST}:7", "by-address.test:7", f"{THIRD}:7", "here.test:7", f"{GATEWAY}:2375", f"{OWN}:2375"]
+    for address, port in (FIRST, 7), (SECOND, 7), (THIRD, 7), ("127.0.0.1", 7), (GATEWAY, 2375), (OWN, 2375):
+        net.tcp(address, port, echo)
+    rules = policy("listed.test", SECOND, "localhost:7", "192.0.2.0/24")
+    reached = box.run("".join(f"(: < /dev/tcp/{each.replace(':', '/')}) && echo {each};" for each in targets), rules)
+    allowed = [each for each in targets
+               if box.execgate("check", "--policy", box.policy_file(rules), "--host", each).returncode == 0]
+    assert reached.stdout.split() == allowed == [f"{FIRST}:7", "by-address.test:7", "here.test:7"]
+    assert box.execgate("policy", "test", "--policy", box.policy_file(rules), box.audit_path).returncode == 0
 
 
 def test_docker_ports_of_this_host_and_its_gateway_stay_shut(box, net):

@@ -2,7 +2,7 @@
 #include "engine/commands/shell_script.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/gates/exec/exec_refusals.hpp"
-#include "launcher/gates/socket/network_gate.hpp"
+#include "launcher/gates/socket/target_check.hpp"
 #include "launcher/setup/agent_setup.hpp"
 #include "launcher/setup/description.hpp"
 
@@ -119,7 +119,7 @@ Result<Checked> check_action(const Arguments& arguments) {
   for (const std::string& warning : loaded.warnings) report(warning);
   const SetupRequest request{options, loaded, places};
   if (const std::string host = arguments.one("--host"); arguments.has("--host")) {
-    return Checked{ActionKind::network, host, TRY(check_host(loaded.policy, host))};
+    return Checked{ActionKind::network, host, TRY(TRY(TargetCheck::create(request)).judge(host))};
   }
   if (const std::string path = arguments.one("--write"); arguments.has("--write")) {
     return Checked{ActionKind::file_write, path, TRY(check_write(request, path))};

@@ -1,14 +1,13 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "engine/hosts/host_judge.hpp"
 #include "engine/learn/replay.hpp"
 #include "engine/learn/target_line.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/decide/audit_reader.hpp"
 #include "launcher/gates/exec/executable_format.hpp"
-#include "launcher/gates/socket/network_gate.hpp"
+#include "launcher/gates/socket/target_check.hpp"
 #include "launcher/setup/agent_setup.hpp"
 #include "launcher/setup/description.hpp"
 
@@ -53,7 +52,7 @@ Decision recorded_decision(const AuditRecord& record) {
 
 class PolicyTrial {
  public:
-  PolicyTrial(const SetupRequest& request, const CommandContext& context, HostJudge hosts)
+  PolicyTrial(const SetupRequest& request, const CommandContext& context, TargetCheck hosts)
       : request_(request),
         replay_(request.loaded.policy, context, remembering_programs()),
         hosts_(std::move(hosts)) {}
@@ -112,9 +111,7 @@ class PolicyTrial {
     // The sandbox's own listeners are reached under any policy.
     if (record.decision == Decision::allow && record.by == Basis::grant && record.rule.empty())
       return unchanged;
-    if (const auto destination = Destination::parse(record.target))
-      return hosts_.judge(*destination, *standing);
-    return check_host(request_.loaded.policy, record.target).value_or(unchanged);
+    return hosts_.judge(record.target, *standing).value_or(unchanged);
   }
 
   // A log does not say whose copy a program was, but the rule that caught it does.
@@ -131,7 +128,7 @@ class PolicyTrial {
 
   const SetupRequest& request_;
   Replay replay_;
-  HostJudge hosts_;
+  TargetCheck hosts_;
   std::vector<ChangedDecision> changes_;
   std::map<std::tuple<Decision, Decision, std::string>, size_t> places_;
   size_t decisions_ = 0;
@@ -150,7 +147,7 @@ struct RecordedRun {
     if (options.workspace.empty() && ::access(root.cwd.c_str(), F_OK) == 0) options.workspace = root.cwd;
     loaded = TRY(load_policy(options, root.argv, places));
     for (const std::string& warning : loaded.warnings) report(warning);
-    trial.emplace(request, TRY(command_context(request)), TRY(HostJudge::create(loaded.policy)));
+    trial.emplace(request, TRY(command_context(request)), TRY(TargetCheck::create(request)));
     return {};
   }
 };

@@ -19,9 +19,7 @@ class Backend {
   virtual Lineages& lineages() = 0;
   // Before the sandbox is described.
   virtual void adapt(Environment& /*environment*/) const {}
-  virtual Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services,
-                                                             const SandboxDescription& sandbox,
-                                                             Credentials& credentials) = 0;
+  virtual Result<std::unique_ptr<NetworkGate>> guard_network(const NetworkSetup& setup) = 0;
   virtual std::unique_ptr<ExecGates> guard_execs(const GateServices& services, ExecJudge& judge) = 0;
   // Runs in execgate's child, before the filter is loaded: no allocation. False with errno set.
   virtual bool mark_child() const noexcept = 0;

@@ -11,10 +11,8 @@ class SeccompBackend : public Backend {
 
   Lineages& lineages() override { return *lineages_; }
 
-  Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services,
-                                                     const SandboxDescription& sandbox,
-                                                     Credentials& credentials) override {
-    return NetworkGate::create(services, policy_, sandbox, credentials);
+  Result<std::unique_ptr<NetworkGate>> guard_network(const NetworkSetup& setup) override {
+    return NetworkGate::create(setup);
   }
 
   std::unique_ptr<ExecGates> guard_execs(const GateServices& services, ExecJudge& judge) override {

@@ -5,6 +5,7 @@
 #include "launcher/decide/control_server.hpp"
 #include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/preload/preload_backend.hpp"
+#include "launcher/gates/socket/private/private_unix_access.hpp"
 #include "launcher/run/supervise.hpp"
 #include "launcher/sandbox/view_choice.hpp"
 #include "launcher/state/state_upkeep.hpp"
@@ -85,6 +86,7 @@ class Run {
     run_folder_.emplace(TRY(TemporaryFolder::create(request_.environment, loaded_.workspace)));
     credentials_ =
         TRY(Credentials::create(options_, loaded_, places_, run_folder_->path(), request_.environment));
+    request_.find_refused_sockets = refused_datagram_sockets;
     sandbox_.emplace(TRY(describe_sandbox(request_, run_folder_->path())));
     trust_ = TRY(PolicyTrust::begin_run(
         loaded_, places_, [this](const std::string& path) { return sandbox_->may_write_on_host(path); }));
@@ -94,7 +96,8 @@ class Run {
   Result<> open_gates() {
     const GateServices services{*loop_, *listener_, backend_->lineages(), *arbiter_};
     files_ = TRY(FileGate::create(services, request_, *sandbox_, view()));
-    network_ = TRY(backend_->guard_network(services, *sandbox_, *credentials_));
+    network_ =
+        TRY(backend_->guard_network({services, loaded_.policy, *sandbox_, *credentials_, namespaces_.get()}));
     judge_.emplace(loaded_.policy, sandbox_->commands,
                    [this](const std::string& path) { return sandbox_->may_write(path); });
     judge_->hide([this](const std::string& path) { return sandbox_->hides(path); });

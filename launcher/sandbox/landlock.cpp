@@ -13,6 +13,7 @@ namespace {
 // Newer than the system's headers.
 constexpr uint64_t right_to_truncate = 1ULL << 14U;
 constexpr uint64_t right_to_control_devices = 1ULL << 15U;
+constexpr uint64_t right_to_reach_sockets = 1ULL << 16U;
 constexpr uint64_t signal_scope = 1ULL << 1U;
 struct RulesetAttributes {
   uint64_t files;
@@ -72,10 +73,17 @@ Result<Landlock> Landlock::for_signals_only() {
 
 Result<Landlock> Landlock::for_files(int abi, const PathRules& rules, Brokering brokering,
                                      FilterVariant filter, const View& view) {
-  Landlock landlock = TRY(create(rights_known_to(abi), abi >= abi_with_scopes ? signal_scope : 0));
+  // The private view's datagram sockets are real ones. Those that the sandbox binds itself need no rule.
+  const uint64_t socket_rights =
+      view.is_private() && abi >= abi_with_socket_paths ? right_to_reach_sockets : 0;
+  Landlock landlock =
+      TRY(create(rights_known_to(abi) | socket_rights, abi >= abi_with_scopes ? signal_scope : 0));
   // bind() is the one change that cannot be done in the caller's stead.
-  const uint64_t write_rights =
-      brokering == Brokering::none ? ~device_making_rights : read_rights | LANDLOCK_ACCESS_FS_MAKE_SOCK;
+  const uint64_t write_rights = brokering == Brokering::none
+                                    ? ~(device_making_rights | right_to_reach_sockets)
+                                    : read_rights | LANDLOCK_ACCESS_FS_MAKE_SOCK;
+  for (const std::string& path : socket_rights != 0 ? rules.sockets : Words{})
+    TRY(landlock.allow(path, socket_rights, view));
   for (const std::string& folder : rules.private_folders) TRY(landlock.allow(folder, write_rights, view));
   for (const std::string& folder : rules.workspace) {
     TRY(landlock.allow(folder, rules.file_write.decision == Decision::allow ? write_rights : read_rights,

@@ -11,9 +11,12 @@ class Landlock {
  public:
   static constexpr int abi_with_truncation = 3;
   static constexpr int abi_with_scopes = 6;
+  static constexpr int abi_with_socket_paths = 9;
 
   // The kernel's version of Landlock, or why it has none that will do.
   static Result<int> find_abi();
+  // Whether it can keep the sandbox from the Unix sockets of outside processes.
+  static bool governs_socket_paths() { return find_abi().value_or(0) >= abi_with_socket_paths; }
   // Where changes are brokered, it lets the sandbox make none by itself.
   static Result<Landlock> for_files(int abi, const PathRules& rules, Brokering brokering,
                                     FilterVariant filter, const View& view);

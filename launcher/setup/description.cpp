@@ -43,12 +43,13 @@ void plan_temporary_files(FilePlan& plan, const SetupRequest& request, const std
   }
 }
 
-void plan_private_view(FilePlan& plan, const SetupRequest& request) {
+Result<> plan_private_view(FilePlan& plan, const SetupRequest& request) {
   for (const Entry& entry : request.loaded.policy.allow_sockets) {
     const Location socket = entry.text.starts_with('/') ? locate(entry.text) : Location{};
     struct stat status{};
     if (!socket.exists || plan.is_forgeable(socket) || ::stat(socket.real.c_str(), &status) != 0) continue;
     plan.links.insert(socket.links.begin(), socket.links.end());
+    plan.rules.sockets.push_back(socket.real);
     if (S_ISSOCK(status.st_mode)) plan.sockets.push_back(socket.real);
   }
   // A shell keeps the way by which it came to the current folder.
@@ -57,6 +58,10 @@ void plan_private_view(FilePlan& plan, const SetupRequest& request) {
     plan.links.insert(folder.links.begin(), folder.links.end());
   }
   close_fifos(plan);
+  if (request.find_refused_sockets == nullptr) return {};
+  std::ranges::copy(TRY(request.find_refused_sockets(request.loaded.policy, plan.rules)),
+                    std::back_inserter(plan.unreachable));
+  return {};
 }
 
 }  // namespace
@@ -89,7 +94,7 @@ Result<SandboxDescription> describe_sandbox(const SetupRequest& request, const s
   auto home = TRY(prepare_home(plan, request, variables));
   if (confines_files) {
     tracked = review_hidden_files(plan);
-    if (plan.machine == Machine::own) plan_private_view(plan, request);
+    if (plan.machine == Machine::own) TRY(plan_private_view(plan, request));
     if (!request.holds_calls()) TRY(do_without_traps(plan.rules));
     for (const std::string& warning : plan.warnings) report("warning: " + warning);
   }

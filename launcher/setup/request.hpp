@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/files/path_rules.hpp"
 #include "launcher/kernel/filter_variant.hpp"
 #include "launcher/state/policy_loader.hpp"
 
@@ -16,6 +17,8 @@ struct SetupRequest {
   Environment environment = own_environment();  // the user's; for a run, without its secrets
   Machine machine = shared_machine();
   Words protected_files{};  // this run's audit log and control socket
+  // The host's sockets that the private view must not show.
+  Result<Words> (*find_refused_sockets)(const Policy&, const PathRules&) = nullptr;
 
   bool holds_calls() const { return options.backend == RunOptions::Backend::seccomp; }
 };

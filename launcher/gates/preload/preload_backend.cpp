@@ -42,11 +42,9 @@ class PreloadBackend : public Backend {
     let_sanitized_programs_run(environment);
   }
 
-  Result<std::unique_ptr<NetworkGate>> guard_network(const GateServices& services,
-                                                     const SandboxDescription& sandbox,
-                                                     Credentials& credentials) override {
-    TRY(server_.listen_at(folder_->socket(), services.listener));
-    return shim_network(server_, services, policy_, sandbox, credentials);
+  Result<std::unique_ptr<NetworkGate>> guard_network(const NetworkSetup& setup) override {
+    TRY(server_.listen_at(folder_->socket(), setup.services.listener));
+    return shim_network(server_, setup);
   }
 
   std::unique_ptr<ExecGates> guard_execs(const GateServices& services, ExecJudge& judge) override {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t largest_table = size_t{256} << 20U;
 constexpr std::chrono::milliseconds time_to_share_a_look(200);
-constexpr size_t most_owners_remembered = 4096;
+constexpr size_t max_owners_remembered = 4096;
 
 uint64_t number_in(std::string_view text, int base) {
   uint64_t number = 0;
@@ -99,7 +99,7 @@ bool ProcLocalHost::is_own_udp_port(const Endpoint& endpoint) {
 }
 
 bool ProcLocalHost::are_own(const ListedSockets& sockets) const {
-  if (is_own_.size() >= most_owners_remembered) is_own_.clear();
+  if (is_own_.size() >= max_owners_remembered) is_own_.clear();
   std::set<ino_t> unseen;
   for (const auto& socket : sockets) {
     if (is_own_.try_emplace(socket.inode, true).second) unseen.insert(socket.inode);

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::chrono::milliseconds time_for_a_host(100);
 constexpr int milliseconds_for_loopback = 2000;
-constexpr int most_strangers = 8;
+constexpr int max_strangers = 8;
 
 class LoopbackRendezvous : public Rendezvous {
  public:
@@ -54,28 +54,26 @@ class ShortWait : public WaitingCall {
 };
 
 bool reaches_only_ipv6(int client, const SocketAddress& own) {
-  int v6_only = 0;
-  socklen_t size = sizeof v6_only;
   if (own.family() != AF_INET6) return false;
   const Address bound = own.endpoint().value_or(Endpoint{}).address;
-  ::getsockopt(client, IPPROTO_IPV6, IPV6_V6ONLY, &v6_only, &size);
-  return v6_only != 0 || (!bound.is_unspecified() && !bound.is_v4());
+  return socket_option<int>(client, IPPROTO_IPV6, IPV6_V6ONLY) == 1 ||
+         (!bound.is_unspecified() && !bound.is_v4());
 }
 
 }  // namespace
 
-Result<RendezvousPtr> begin_loopback_rendezvous(int client) {
+Result<RendezvousPtr> begin_loopback_rendezvous(int client, const Endpoint& /*destination*/) {
   const auto own = SocketAddress::of_socket(client);
   const auto any_port = SocketAddress::of({Address::loopback(!reaches_only_ipv6(client, own)), 0});
   const Fd listener = TRY(open_socket(any_port.family(), SOCK_STREAM));
   TRY(checked(::bind(listener.get(), any_port.get(), any_port.size), "bind"));
-  TRY(checked(::listen(listener.get(), most_strangers), "listen"));
+  TRY(checked(::listen(listener.get(), max_strangers), "listen"));
   const Endpoint place = SocketAddress::of_socket(listener.get()).endpoint().value_or(Endpoint{});
   const int error = start_connect(client, SocketAddress::of(place, own.family()));
   if (error != 0 && error != EINPROGRESS) return system_failure("connect", error);
 
   pollfd arrival{listener.get(), POLLIN, 0};
-  for (int tries = 0; tries < most_strangers && ::poll(&arrival, 1, milliseconds_for_loopback) > 0; ++tries) {
+  for (int tries = 0; tries < max_strangers && ::poll(&arrival, 1, milliseconds_for_loopback) > 0; ++tries) {
     SocketAddress peer{{}, sizeof peer.storage};
     Fd accepted(::accept4(listener.get(), reinterpret_cast<sockaddr*>(&peer.storage), &peer.size,
                           SOCK_CLOEXEC | SOCK_NONBLOCK));

@@ -7,8 +7,6 @@ namespace execgate {
 
 // Serves the shim's connects, datagrams and look-ups with the parts of the network gate.
 // Takes a company proxy out of `environment`.
-Result<std::unique_ptr<NetworkGate>> shim_network(ShimServer& server, const GateServices& services,
-                                                  const Policy& policy, const SandboxDescription& sandbox,
-                                                  Credentials& credentials);
+Result<std::unique_ptr<NetworkGate>> shim_network(ShimServer& server, const NetworkSetup& setup);
 
 }  // namespace execgate

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <set>
-#include <span>
-
-#include "engine/hosts/host_judge.hpp"
+#include "engine/hosts/connection_judge.hpp"
 #include "launcher/gates/gate_services.hpp"
 
 namespace execgate {
@@ -12,28 +9,20 @@ namespace execgate {
 struct Caller {
   pid_t process = 0;
   LineagePtr lineage;
+  static Caller unknown(pid_t process = 0) { return {process, std::make_shared<Lineage>()}; }
   const Standing& standing() const { return lineage->standing; }
 };
 
-// The policy's host rules, together with the answers that people have given in this run.
-class HostArbiter {
+// Takes the judge's rulings to a person and to the audit log.
+class HostArbiter : public ConnectionJudge {
  public:
   HostArbiter(const GateServices& services, HostJudge rules)
-      : services_(services), rules_(std::move(rules)) {}
+      : ConnectionJudge(std::move(rules)), services_(services) {}
 
-  const HostJudge& rules() const { return rules_; }
   Caller caller_of(const Target& target) const { return {target.process(), services_.lineages.of(target)}; }
 
-  Ruling judge(const Destination& destination, const Standing& standing,
-               Transport transport = Transport::tcp) const;
-  // The client may have found the address in /etc/hosts: the best of its `names` there speaks for it.
-  std::pair<Destination, Ruling> judge_address(const Endpoint& endpoint, std::span<const std::string> names,
-                                               const Standing& standing, Transport transport) const;
-  // Whether some port of the name may be reached, so that it may be sent to a DNS server.
-  bool may_resolve(const std::string& name, const Standing& standing) const;
-
   Verdict record(std::string target, const Caller& caller, const Ruling& ruling);
-  // As Arbiter::settle. A person's answer holds for that host and port until the run ends.
+  // As Arbiter::settle.
   [[nodiscard]] Subscription ask(const Destination& destination, const Caller& caller, Ruling ruling,
                                  Arbiter::OnVerdict on_verdict);
 
@@ -50,9 +39,6 @@ class HostArbiter {
   };
   Refusal last_refusal_;
   GateServices services_;
-  HostJudge rules_;
-  std::map<std::string, bool> answers_;
-  std::set<std::string> approved_names_;
 };
 
 }  // namespace execgate

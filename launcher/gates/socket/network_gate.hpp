@@ -1,22 +1,31 @@
 #pragma once
 
-#include "launcher/gates/gate_services.hpp"
+#include "launcher/gates/socket/connect/unix_access.hpp"
 #include "launcher/relay/credentials.hpp"
+#include "launcher/sandbox/namespaces.hpp"
 #include "launcher/setup/description.hpp"
 
 namespace execgate {
 
-// `check --host`. It also takes the other targets of the audit log: udp:HOST:PORT, dns:NAME, unix:PATH and
-// socket:KIND.
-Result<Ruling> check_host(const Policy& policy, const std::string& target);
+// All of it outlives the gate.
+struct NetworkSetup {
+  GateServices services;
+  const Policy& policy;
+  const SandboxDescription& sandbox;
+  Credentials& credentials;
+  Namespaces* namespaces = nullptr;  // of the private view
+
+  UnixAccess::Rules socket_rules() const {
+    return {policy,
+            [&sandbox = sandbox](const std::string& path) { return sandbox.may_write_on_host(path); }};
+  }
+};
 
 // Governs the sandbox's sockets.
 class NetworkGate {
  public:
-  // Starts no thread: the root command is forked afterwards.
-  static Result<std::unique_ptr<NetworkGate>> create(const GateServices& services, const Policy& policy,
-                                                     const SandboxDescription& sandbox,
-                                                     Credentials& credentials);
+  // For the seccomp back end. Starts no thread: the root command is forked afterwards.
+  static Result<std::unique_ptr<NetworkGate>> create(const NetworkSetup& setup);
   // Runs once every process in the sandbox has ended.
   virtual ~NetworkGate() = default;
 };

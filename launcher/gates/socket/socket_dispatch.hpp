@@ -5,25 +5,24 @@
 
 namespace execgate {
 
-// Receives every trapped socket call. It lets the kernel run one only where no change of memory or
+// Receives the shared view's socket calls. It lets the kernel run one only where no change of memory or
 // descriptors could make it reach anything.
 class SocketDispatch {
  public:
-  SocketDispatch(HostArbiter& hosts, HeldSockets& held, LocalHost& local, Connector& connector,
-                 DatagramCalls& datagrams)
-      : hosts_(hosts), held_(held), local_(local), connector_(connector), datagrams_(datagrams) {}
+  SocketDispatch(NetworkCore& core, HeldSockets& held, Connector& connector, DatagramCalls& datagrams)
+      : core_(core), held_(held), connector_(connector), datagrams_(datagrams) {}
 
   Result<> handle(const CallPtr& trapped);
 
  private:
   Result<> create(const SocketCall& call);
-  Result<> refuse_kind(const SocketCall& call, std::string_view kind);
   Result<> bind(const SocketCall& call, const HeldPtr& socket);
   Result<> listen(const SocketCall& call, const HeldPtr& socket);
+  Result<> listen_again(const SocketCall& call, ino_t inode);
+  Result<> limit_peers(const SocketCall& call, int socket);
 
-  HostArbiter& hosts_;
+  NetworkCore& core_;
   HeldSockets& held_;
-  LocalHost& local_;
   Connector& connector_;
   DatagramCalls& datagrams_;
 };

@@ -4,12 +4,13 @@
 #include <sys/xattr.h>
 
 #include "launcher/base/io.hpp"
+#include "launcher/gates/socket/sockets/socket_census.hpp"
 #include "launcher/kernel/socket_io.hpp"
 
 namespace execgate {
 namespace {
 
-constexpr size_t most_unreported = 4096;
+constexpr size_t max_unreported = 4096;
 
 Result<int> family_of_descriptor(const Target& target, int fd) {
   const Fd file = TRY(target.open_descriptor(fd));
@@ -22,13 +23,6 @@ Result<int> family_of_descriptor(const Target& target, int fd) {
   if (protocol == "NETLINK") return AF_NETLINK;
   if (protocol.starts_with("UNIX")) return AF_UNIX;
   return fail("denied: connect on a {} socket that came from outside the sandbox", printable(protocol));
-}
-
-Result<int> flags_of_descriptor(const Target& target, int fd) {
-  const Fd file = TRY(target.open_entry(fmt::format("fdinfo/{}", fd), O_RDONLY));
-  const auto text = TRY(read_all(file.get(), 1 << 16));
-  return static_cast<int>(
-      std::strtol(text.c_str() + text.find("flags:") + std::strlen("flags:"), nullptr, 8));
 }
 
 }  // namespace
@@ -59,7 +53,7 @@ Result<> Connector::connect_tcp(const SocketCall& call, const HeldPtr& socket, c
   const auto on_end = [this, socket, user = call.target().thread()](TcpAttempt::Outcome outcome) {
     using enum TcpAttempt::Outcome;
     if (outcome == in_progress) unreported_.push_front(socket->inode);
-    if (unreported_.size() > most_unreported) unreported_.pop_back();
+    if (unreported_.size() > max_unreported) unreported_.pop_back();
     // An event loop may close a failed socket and count on that to take it out of epoll.
     if (outcome == withdrawn || (outcome == failed && is_blocking(socket->fd.get()))) {
       std::ignore = held_.hold(socket, user);
@@ -67,7 +61,7 @@ Result<> Connector::connect_tcp(const SocketCall& call, const HeldPtr& socket, c
     attempts_.erase(socket->inode);
   };
   held_.release(*socket);
-  const auto attempt = std::make_shared<TcpAttempt>(services_, call.call, socket, waits, on_end);
+  const auto attempt = std::make_shared<TcpAttempt>(core_, call.call, socket, waits, on_end);
   attempts_[socket->inode] = attempt;
   attempt->start(address);
   return {};
@@ -93,8 +87,9 @@ Result<> Connector::connect_again(const SocketCall& call, ino_t inode, const Soc
   if (family == AF_NETLINK) return call.succeed();  // its peer is the kernel already
   const int flags = TRY(flags_of_descriptor(call.target(), call.fd()));
   const bool blocking = (flags & O_NONBLOCK) == 0;
-  const auto sockets = TRY(family == AF_UNIX ? local_.diag().unix_sockets(SocketDiag::any_state)
-                                             : local_.diag().tcp_sockets(family, ~(1U << TCP_TIME_WAIT)));
+  const auto sockets =
+      TRY(family == AF_UNIX ? core_.local.diag().unix_sockets(SocketDiag::any_state)
+                            : core_.local.diag().tcp_sockets(family, ~(1U << TCP_TIME_WAIT)));
   const auto listed = std::ranges::find(sockets, inode, &ListedSocket::inode);
   const int state = listed == sockets.end() ? TCP_CLOSE : listed->state;
   if (attempts_.contains(inode) || state == TCP_SYN_SENT || state == TCP_SYN_RECV) {

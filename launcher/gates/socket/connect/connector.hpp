@@ -11,9 +11,8 @@ namespace execgate {
 // Carries out connect() for stream sockets, on the supervisor's copies of the socket and of the address.
 class Connector {
  public:
-  Connector(const TcpAttempt::Services& services, HeldSockets& held, LocalHost& local,
-            UnixAccess& unix_access)
-      : services_(services), held_(held), local_(local), unix_access_(unix_access), retries_(services.loop) {}
+  Connector(NetworkCore& core, HeldSockets& held, UnixAccess& unix_access)
+      : core_(core), held_(held), unix_access_(unix_access), retries_(core.loop) {}
 
   Result<> connect(const SocketCall& call, ino_t inode);
 
@@ -25,9 +24,8 @@ class Connector {
   Result<> connect_unix(const SocketCall& call, const HeldPtr& socket, const std::shared_ptr<UnixPeer>& peer);
   Result<> connect_again(const SocketCall& call, ino_t inode, const SocketAddress& address);
 
-  TcpAttempt::Services services_;
+  NetworkCore& core_;
   HeldSockets& held_;
-  LocalHost& local_;
   UnixAccess& unix_access_;
   Retries retries_;
   std::unordered_map<ino_t, std::shared_ptr<TcpAttempt>> attempts_;

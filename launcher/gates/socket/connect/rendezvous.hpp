@@ -20,6 +20,12 @@ using RendezvousPtr = std::unique_ptr<Rendezvous>;
 // real host takes. Then the supervisor's socket connects back from that same port, which TCP treats as a
 // simultaneous open. No listener ever accepts, so no other process can reach the relay. If the rendezvous is
 // dropped instead, the client's next SYN is refused.
-Result<RendezvousPtr> begin_simultaneous_open(int client);
+Result<RendezvousPtr> begin_simultaneous_open(int client, const Endpoint& destination);
+
+// The same in a network where any address can be bound: they meet at the destination itself, so the client
+// sees the peer that it asked for. `open` makes a TCP socket of a family there.
+using SocketOpener = std::function<Result<Fd>(int family)>;
+Result<RendezvousPtr> begin_simultaneous_open_at(int client, const Endpoint& destination,
+                                                 const SocketOpener& open);
 
 }  // namespace execgate

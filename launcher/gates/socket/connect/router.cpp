@@ -1,7 +1,5 @@
 #include "launcher/gates/socket/connect/router.hpp"
 
-#include "launcher/relay/credentials.hpp"
-
 namespace execgate {
 namespace {
 
@@ -32,59 +30,31 @@ struct NamedHostCheck {
 
 }  // namespace
 
-Result<Route> Router::route(const Endpoint& endpoint, const Target& target, Caller& caller) {
-  const Destination destination = names_.destination_at(endpoint);
-  const auto listeners = destination.name.empty() ? TRY(local_.listeners_at(endpoint)) : ListedSockets{};
-  if (local_.are_own(listeners)) return Route{};
-  caller = hosts_.caller_of(target);
-  if (endpoint.port == dns_port) return Route{Route::Way::dns};
-  if (!destination.name.empty()) {
-    return Route{Route::Way::relayed,
-                 destination,
-                 hosts_.judge(destination, caller.standing()),
-                 true,
-                 true,
-                 proxies_.proxy_for(destination)};
-  }
-
-  Route route = route_address(endpoint, caller.standing());
-  // Waiting for a server of one's own to come up is no offence, and worth no question.
-  const bool unlisted = route.ruling->by == Basis::fallback && route.ruling->decision != Decision::allow;
-  if (unlisted && listeners.empty() && local_.has_address(endpoint.address)) {
-    return Route{Route::Way::closed_port};
-  }
-  if (auto objection = local_.objection(endpoint, listeners)) route.ruling = std::move(objection);
-  return route;
+Result<EndpointFacts> Router::facts_of(const Endpoint& endpoint) {
+  EndpointFacts facts = local_.describe(endpoint, names_.book());
+  if (!facts.placeholder_for.empty()) return facts;
+  facts.listener = TRY(local_.who_listens_at(endpoint));
+  const auto has_credential = [&](const std::string& name) {
+    return relay_.covers({name, {}, endpoint.port});
+  };
+  facts.has_credential =
+      relay_.covers(Destination::of(endpoint)) || std::ranges::any_of(facts.listed_names, has_credential);
+  return facts;
 }
 
-Route Router::route_address(const Endpoint& endpoint, const Standing& standing) {
-  const Address& address = endpoint.address;
-  const bool nearby = address.is_nearby();
-  const auto listed = names_.book().listed_names(address);
-  Route route;
-  std::tie(route.destination, route.ruling) =
-      hosts_.judge_address(endpoint, listed, standing, Transport::tcp);
-  route.by_name = !route.destination.name.empty();
-  if (!nearby && !route.by_name && route.ruling->decision == Decision::allow) {
-    route.destination.name = listed.empty() ? names_.book().last_lookup(address) : listed.front();
-  }
-  const auto is_covered = [&](const std::string& host) { return credentials_.covers(host, endpoint.port); };
-  if (!nearby && !local_.has_address(address)) route.proxy = proxies_.proxy_for(route.destination);
-  if (route.by_name || route.proxy != nullptr || (!nearby && hosts_.rules().denies_names()) ||
-      is_covered(address.text()) || std::ranges::any_of(listed, is_covered)) {
-    route.way = Route::Way::relayed;
-  }
-  return route;
+Result<Route> Router::route(const Endpoint& endpoint, const Caller& caller, bool from_own_network) {
+  EndpointFacts facts = TRY(facts_of(endpoint));
+  facts.from_own_network = from_own_network;
+  return route_connection(hosts_, proxies_, facts, caller.standing());
 }
 
-Result<std::optional<Ruling>> Router::sift(const Route& route, const Caller& caller,
-                                           std::vector<Address>& addresses) {
+Result<std::optional<Ruling>> Router::keep_allowed(const Route& route, const Caller& caller,
+                                                   std::vector<Address>& addresses) {
   std::optional<Ruling> objection;
   for (Address address : std::exchange(addresses, {})) {
     address = address.as_destination();
-    const Endpoint endpoint{address, route.destination.port};
-    auto found = hosts_.rules().objection(route.destination, address, caller.standing());
-    if (!found) found = local_.objection(endpoint, TRY(local_.listeners_at(endpoint)));
+    auto found = judge_resolved(hosts_, route.destination, TRY(facts_of({address, route.destination.port})),
+                                caller.standing());
     if (!found) addresses.push_back(address);
     if (!objection) objection = std::move(found);
   }
@@ -97,8 +67,8 @@ Result<bool> Router::leads_inside(const Endpoint& endpoint) {
 }
 
 void Router::note_proxy_took(const Destination& destination) {
-  constexpr size_t most_remembered = 4096;
-  if (taken_by_proxy_.size() >= most_remembered) taken_by_proxy_.clear();
+  constexpr size_t max_remembered = 4096;
+  if (taken_by_proxy_.size() >= max_remembered) taken_by_proxy_.clear();
   taken_by_proxy_.insert(destination.text());
 }
 

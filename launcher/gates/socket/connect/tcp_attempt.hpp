@@ -1,8 +1,6 @@
 #pragma once
 
-#include "launcher/gates/socket/connect/rendezvous.hpp"
-#include "launcher/gates/socket/connect/router.hpp"
-#include "launcher/gates/socket/names/dns_streams.hpp"
+#include "launcher/gates/socket/network_core.hpp"
 #include "launcher/gates/socket/sockets/held_sockets.hpp"
 
 namespace execgate {
@@ -10,15 +8,6 @@ namespace execgate {
 // One TCP connect, from the trapped call until the socket is connected or has failed.
 class TcpAttempt : public std::enable_shared_from_this<TcpAttempt> {
  public:
-  struct Services {
-    EventLoop& loop;
-    HostArbiter& hosts;
-    NameService& names;
-    Router& router;
-    NetworkRelay& relay;
-    DnsStreams& dns;
-    Result<RendezvousPtr> (*begin_rendezvous)(int client) = begin_simultaneous_open;
-  };
   enum class Outcome {
     connected,
     in_progress,  // the client has yet to learn how it ends
@@ -28,16 +17,18 @@ class TcpAttempt : public std::enable_shared_from_this<TcpAttempt> {
   using OnEnd = std::function<void(Outcome)>;
 
   // Where `waits`, the call is answered only once the outcome is known, as on a blocking socket.
-  TcpAttempt(const Services& services, WaitingCallPtr call, HeldPtr socket, bool waits, OnEnd on_end);
-  void start(const SocketAddress& address);
+  TcpAttempt(NetworkCore& core, WaitingCallPtr call, HeldPtr socket, bool waits, OnEnd on_end);
+  // `listens_inside` tells of a server in the sandbox's own network, where it has one.
+  void start(const SocketAddress& address, bool listens_inside = false);
 
  private:
   void step(const std::function<Result<>()>& work);
-  Result<> choose_route();
+  Result<> choose_route(bool listens_inside);
+  Result<> go_by_loopback(const Endpoint& endpoint);
   Result<> look_up();
   Result<> take_addresses(const Lookup& lookup);
   Result<> go();
-  Result<> connect_directly();
+  Result<> connect_in_place();
   Result<> begin_relay();
   void dial_proxy(const Lookup& lookup);
   void tunnel(Result<Fd> proxy_socket);
@@ -50,7 +41,7 @@ class TcpAttempt : public std::enable_shared_from_this<TcpAttempt> {
   void end(Outcome outcome);
   int fd() const { return socket_->fd.get(); }
 
-  Services services_;
+  NetworkCore& core_;
   WaitingCallPtr call_;  // null once answered
   Target target_;
   HeldPtr socket_;

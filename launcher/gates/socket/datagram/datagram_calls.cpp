@@ -151,28 +151,26 @@ Result<> DatagramCalls::send(const SocketCall& call, const DatagramPtr& socket) 
   return call.succeed(count);
 }
 
-Result<std::optional<DatagramPost::Outcome>> DatagramCalls::send_one(const SocketCall& call,
-                                                                     const DatagramPtr& socket,
-                                                                     Datagram& datagram) {
-  using Outcome = DatagramPost::Outcome;
+Result<std::optional<SendOutcome>> DatagramCalls::send_one(const SocketCall& call, const DatagramPtr& socket,
+                                                           Datagram& datagram) {
   const bool addressed = datagram.address.size != 0;
-  if (!addressed && !socket->peer) return Outcome{socket->family == AF_UNIX ? ENOTCONN : EDESTADDRREQ};
+  if (!addressed && !socket->peer) return SendOutcome{socket->family == AF_UNIX ? ENOTCONN : EDESTADDRREQ};
   if (socket->family != AF_UNIX) {
     if (!addressed) datagram.address = *socket->peer;
-    if (const int error = address_error(*socket, datagram.address)) return Outcome{error};
+    if (const int error = address_error(*socket, datagram.address)) return SendOutcome{error};
     return TRY(post_.send_udp(socket, datagram, hosts_.caller_of(call.target())));
   }
   const auto peer =
       addressed ? TRY(unix_access_.admit(call.call, datagram.address, SOCK_DGRAM)) : std::nullopt;
   if (addressed && !peer) return std::nullopt;
   const auto acting = TRY(call.target().act_as());
-  return Outcome{post_.send_unix(*socket, addressed ? *peer : *socket->unix_peer, datagram.bytes)};
+  return SendOutcome{post_.send_unix(*socket, addressed ? *peer : *socket->unix_peer, datagram.bytes)};
 }
 
 // A write() has returned by now, so one that is refused is lost, as a datagram may be.
 void DatagramCalls::send_written(const DatagramPtr& socket) {
-  constexpr int most_at_once = 512;
-  for (int count = 0; count < most_at_once; ++count) {
+  constexpr int max_at_once = 512;
+  for (int count = 0; count < max_at_once; ++count) {
     auto bytes = socket->take_written();
     if (!bytes) return;
     if (!socket->peer) continue;

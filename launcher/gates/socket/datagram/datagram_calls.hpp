@@ -27,8 +27,8 @@ class DatagramCalls {
   Result<> tell_name(const SocketCall& call, const DatagramSocket& socket);
   Result<> send(const SocketCall& call, const DatagramPtr& socket);
   // Nothing where the call has been answered already.
-  Result<std::optional<DatagramPost::Outcome>> send_one(const SocketCall& call, const DatagramPtr& socket,
-                                                        Datagram& datagram);
+  Result<std::optional<SendOutcome>> send_one(const SocketCall& call, const DatagramPtr& socket,
+                                              Datagram& datagram);
   void send_written(const DatagramPtr& socket);
   Result<> receive(const SocketCall& call, const DatagramPtr& socket);
   void await_datagram(const SocketCall& call, const DatagramPtr& socket);

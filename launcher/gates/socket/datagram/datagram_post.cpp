@@ -8,7 +8,7 @@
 namespace execgate {
 namespace {
 
-constexpr size_t most_remembered = 4096;
+constexpr size_t max_correspondents = 4096;
 
 Endpoint bound_endpoint(const DatagramSocket& socket) {
   return SocketAddress::of_socket(socket.real.get()).endpoint().value_or(Endpoint{});
@@ -25,14 +25,10 @@ void deliver_udp(DatagramSocket& socket, const Endpoint& source, std::string_vie
 }
 
 void receive_from_outside(DatagramSocket& socket) {
-  std::string bytes(UINT16_MAX, '\0');
-  SocketAddress source{{}, sizeof(sockaddr_storage)};
-  const ssize_t size = recvfrom(socket.real.get(), bytes.data(), bytes.size(), 0,
-                                reinterpret_cast<sockaddr*>(&source.storage), &source.size);
-  const auto known = socket.correspondents.find(source.endpoint().value_or(Endpoint{}));
-  if (size < 0 || known == socket.correspondents.end()) return;
-  deliver_udp(socket, with_host_for_unspecified(*known->second.endpoint()),
-              std::string_view(bytes).substr(0, size));
+  const auto reply = receive_datagram(socket.real.get());
+  const auto known = reply ? socket.correspondents.find(reply->first) : socket.correspondents.end();
+  if (known != socket.correspondents.end())
+    deliver_udp(socket, with_host_for_unspecified(*known->second.endpoint()), reply->second);
 }
 
 }  // namespace
@@ -74,88 +70,57 @@ DatagramPtr DatagramPost::own_socket_at(const Endpoint& endpoint) {
     if (!socket) continue;
     const Address bound = bound_endpoint(*socket).address;
     const bool takes_any = bound.is_unspecified() && (endpoint.address.is_v4() || !bound.is_v4());
-    if ((bound == endpoint.address || takes_any) && local_.has_address(endpoint.address)) found = socket;
+    if ((bound == endpoint.address || takes_any) && core_.local.has_address(endpoint.address)) found = socket;
   }
   return found;
 }
 
-Result<DatagramPost::Outcome> DatagramPost::send_udp(const DatagramPtr& socket, const Datagram& datagram,
-                                                     const Caller& caller) {
+Result<SendOutcome> DatagramPost::send_udp(const DatagramPtr& socket, const Datagram& datagram,
+                                           const Caller& caller) {
   const Endpoint endpoint = with_host_for_unspecified(*datagram.address.endpoint());
-  if (endpoint.port == 0) return Outcome{EINVAL};
+  if (endpoint.port == 0) return SendOutcome{EINVAL};
   TRY(ensure_port(socket));
   if (const auto receiver = own_socket_at(endpoint)) {
     deliver_udp(*receiver, source_towards(*socket, endpoint), datagram.bytes);
-    return Outcome{};
+    return SendOutcome{};
   }
   if (endpoint.port == dns_port) {
     answer_dns(socket, datagram, caller);
-    return Outcome{};
+    return SendOutcome{};
   }
-  auto outcome = admit_udp(endpoint, caller);
-  if (outcome.error != 0) return outcome;
-  if (!names_.destination_at(endpoint).name.empty()) {
-    send_to_name(socket, datagram, caller);
-  } else if (const auto sent = send_out(socket, endpoint, datagram); !sent) {
-    outcome.error = sent.error().code;
-  }
-  return outcome;
-}
-
-DatagramPost::Outcome DatagramPost::admit_udp(const Endpoint& endpoint, const Caller& caller) {
-  if (const Destination named = names_.destination_at(endpoint); !named.name.empty()) {
-    return conclude(named, caller, hosts_.judge(named, caller.standing(), Transport::udp));
-  }
-  const auto [destination, ruling] = hosts_.judge_address(
-      endpoint, names_.book().listed_names(endpoint.address), caller.standing(), Transport::udp);
-  return conclude(destination, caller, ruling);
-}
-
-// One line for each process and destination, not for each datagram.
-DatagramPost::Outcome DatagramPost::conclude(const Destination& destination, const Caller& caller,
-                                             const Ruling& ruling) {
-  const auto target = "udp:" + destination.text();
-  const std::tuple key(target, ruling.decision, caller.process);
-  if (recorded_.contains(key)) return {ruling.decision == Decision::allow ? 0 : EPERM};
-  const auto verdict = hosts_.record(target, caller, ruling);
-  if (recorded_.size() >= most_remembered) recorded_.clear();
-  if (verdict.by != Basis::error) recorded_.insert(key);
-  return {verdict.allowed ? 0 : EPERM, verdict.refusal};
+  // A datagram that waits for its name's address is taken for sent.
+  const auto outcome = std::make_shared<SendOutcome>();
+  core_.udp.admit(endpoint, caller,
+                  [=, this, weak = std::weak_ptr(socket)](const SendOutcome& admitted,
+                                                          const std::vector<Endpoint>& real) {
+                    *outcome = admitted;
+                    const auto sender = weak.lock();
+                    for (const Endpoint& each : real) {
+                      if (!sender || (sender->family == AF_INET && !each.address.is_v4())) continue;
+                      const auto sent = send_out(sender, each, datagram);
+                      outcome->error = sent ? 0 : sent.error().code;
+                      if (sent) return;
+                    }
+                  });
+  return *outcome;
 }
 
 void DatagramPost::answer_dns(const DatagramPtr& socket, const Datagram& datagram, const Caller& caller) {
   const auto query = DnsQuery::parse(datagram.bytes);
   if (!query) return;
   const Endpoint server = with_host_for_unspecified(*datagram.address.endpoint());
-  names_.answer(*query, caller, [weak = std::weak_ptr(socket), server, query](std::string reply) {
+  core_.names.answer(*query, caller, [weak = std::weak_ptr(socket), server, query](std::string reply) {
     if (const auto client = weak.lock()) deliver_udp(*client, server, query->fit_datagram(std::move(reply)));
-  });
-}
-
-void DatagramPost::send_to_name(const DatagramPtr& socket, const Datagram& datagram, const Caller& caller) {
-  const Destination destination = names_.destination_at(*datagram.address.endpoint());
-  names_.resolve(destination.name, [=, this, weak = std::weak_ptr(socket)](const Lookup& lookup) {
-    const auto sender = weak.lock();
-    if (!sender) return;
-    for (const auto& address : lookup.addresses) {
-      if (sender->family == AF_INET && !address.is_v4()) continue;
-      if (const auto objection =
-              hosts_.rules().objection(destination, address, caller.standing(), Transport::udp)) {
-        conclude(destination, caller, *objection);
-      } else if (send_out(sender, {address, destination.port}, datagram)) {
-        return;
-      }
-    }
   });
 }
 
 Result<> DatagramPost::send_out(const DatagramPtr& socket, const Endpoint& endpoint,
                                 const Datagram& datagram) {
   if (!socket->real_watch) {
-    socket->real_watch = TRY(loop_.watch(socket->real.get(), EPOLLIN,
-                                         [raw = socket.get()](uint32_t) { receive_from_outside(*raw); }));
+    socket->real_watch = TRY(core_.loop.watch(
+        socket->real.get(), EPOLLIN, [raw = socket.get()](uint32_t) { receive_from_outside(*raw); }));
   }
-  if (socket->correspondents.size() >= most_remembered) socket->correspondents.clear();
+  if (socket->correspondents.size() >= max_correspondents) socket->correspondents.clear();
   socket->correspondents[endpoint] = datagram.address;
   const auto address = SocketAddress::of(endpoint, socket->family);
   return checked(sendto(socket->real.get(), datagram.bytes.data(), datagram.bytes.size(), MSG_NOSIGNAL,

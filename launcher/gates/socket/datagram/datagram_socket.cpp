@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
-#include "launcher/kernel/impatience.hpp"
+#include "launcher/kernel/interrupt_timer.hpp"
 #include "launcher/kernel/socket_io.hpp"
 
 namespace execgate {
@@ -14,7 +14,7 @@ std::optional<std::string> receive_packet(int fd, int flags) {
   // After a shutdown, the end of the stream reads like an empty datagram.
   if (size < 0 || (size == 0 && is_ready(fd, POLLRDHUP))) return std::nullopt;
   std::string bytes(size, '\0');
-  const Impatience impatience;  // descriptors that ride along are closed, and may linger
+  const InterruptTimer timer;  // descriptors that ride along are closed, and may linger
   const ssize_t received = recv(fd, bytes.data(), bytes.size(), MSG_DONTWAIT | flags);
   if (received < 0) return std::nullopt;
   bytes.resize(received);
@@ -25,7 +25,7 @@ std::optional<std::string> receive_packet(int fd, int flags) {
 
 DatagramSocket::~DatagramSocket() {
   outer_watch = {};
-  const Impatience impatience;
+  const InterruptTimer timer;
   outer.reset();
 }
 

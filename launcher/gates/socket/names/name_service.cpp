@@ -1,26 +1,17 @@
 #include "launcher/gates/socket/names/name_service.hpp"
 
-#include "launcher/base/io.hpp"
-#include "launcher/relay/credentials.hpp"
-
 namespace execgate {
 namespace {
 
 constexpr uint32_t placeholder_seconds = 5;
-constexpr size_t most_awaited_names = 4096;
-constexpr size_t largest_hosts_file = 64 << 20;
+constexpr size_t max_awaited_names = 4096;
 
 }  // namespace
 
 // /etc/hosts is read before the sandbox starts, which in a container may be able to change it.
-NameService::NameService(EventLoop& loop, HostArbiter& hosts, LocalHost& local, const ProxySettings& proxies,
-                         const Credentials& credentials)
-    : hosts_(hosts),
-      local_(local),
-      proxies_(proxies),
-      credentials_(credentials),
-      book_(read_file("/etc/hosts", largest_hosts_file).value_or("")),
-      resolver_(loop) {}
+NameService::NameService(HostArbiter& hosts, LocalHost& local, const ProxySettings& proxies,
+                         RelayClient& relay)
+    : hosts_(hosts), local_(local), proxies_(proxies), relay_(relay), book_(read_name_book()) {}
 
 void NameService::answer(const DnsQuery& query, const Caller& caller, const OnReply& on_reply) {
   if (query.name.empty()) return on_reply(query.reply(DnsCode::refused));
@@ -30,7 +21,7 @@ void NameService::answer(const DnsQuery& query, const Caller& caller, const OnRe
   // These records hold real addresses, and keys with which a client would hide the SNI.
   if (query.type == DnsType::https || query.type == DnsType::svcb) return on_reply(query.reply(DnsCode::ok));
   // A search domain must not carry a denied name upstream.
-  if (const auto stem = resolver_.search_list().stem_of(query.name);
+  if (const auto stem = search_list().stem_of(query.name);
       stem.find('.') != std::string::npos && is_denied(stem)) {
     return on_reply(query.reply(DnsCode::no_such_name));
   }
@@ -48,7 +39,7 @@ void NameService::answer_with_addresses(const DnsQuery& query, const Caller& cal
   }
   // Behind a company proxy, the local servers often know no outside names.
   if (!allowed || proxies_.proxy_for({query.name}) != nullptr) {
-    const auto search = resolver_.search_list();
+    const auto search = search_list();
     const auto stem = search.stem_of(query.name);
     const bool is_search_step = allowed && stem.find('.') != std::string::npos && search.is_short(stem);
     if (!is_search_step) return on_reply(placeholder_reply(query, !local_.has_ipv4()));
@@ -60,9 +51,9 @@ void NameService::answer_with_addresses(const DnsQuery& query, const Caller& cal
 // try is told that this one does not exist.
 bool NameService::client_should_search_on(const std::string& name, const Standing& standing) {
   if (is_denied(name)) return false;
-  const auto search = resolver_.search_list();
+  const auto search = search_list();
   const auto stem = search.stem_of(name);
-  if (!stem.empty() && hosts_.may_resolve(stem, standing)) return true;
+  if (!stem.empty() && hosts_.may_resolve(host_of_service(stem), standing)) return true;
 
   const auto& typed = stem.empty() ? name : stem;
   const bool has_dot = typed.find('.') != std::string::npos;
@@ -72,7 +63,7 @@ bool NameService::client_should_search_on(const std::string& name, const Standin
     if (ruling.decision == Decision::allow && !(has_dot && ruling.rule.starts_with("**"))) return true;
   }
   if (stem.empty() || !has_dot || !search.is_short(stem) || awaited_as_is_.contains(name)) return false;
-  if (awaited_as_is_.size() >= most_awaited_names) awaited_as_is_.clear();
+  if (awaited_as_is_.size() >= max_awaited_names) awaited_as_is_.clear();
   awaited_as_is_.insert(stem);
   return true;
 }
@@ -83,7 +74,7 @@ std::string NameService::reply_from(const DnsQuery& query, const Lookup& lookup)
     // An outer run's placeholder would be taken for one of this run's.
     return address.is_nearby() || NameBook::could_be_placeholder(address);
   };
-  if (!hosts_.rules().is_open_to(query.name) || credentials_.covers(query.name, 0) ||
+  if (!hosts_.rules().is_open_to(query.name) || relay_.covers({query.name}) ||
       proxies_.proxy_for({query.name, {}, 80}) != nullptr ||
       std::ranges::any_of(lookup.addresses, is_special)) {
     return placeholder_reply(query,
@@ -105,15 +96,14 @@ void NameService::answer_other_type(const DnsQuery& query, const Caller& caller,
     const auto name = book_.name_behind(reverse_name_address(query.name).value_or(Address{}));
     if (!name.empty()) return on_reply(query.reply_with_name(name));
   }
-  if (hosts_.may_resolve(query.name, caller.standing())) {
-    return resolver_.query(query.name, query.type,
-                           [query, on_reply](std::string_view reply) { on_reply(query.adopt(reply)); });
+  const Ruling ruling = hosts_.judge_query(query.name, caller.standing());
+  if (ruling.decision == Decision::allow) {
+    return relay_.resolver().query(
+        query.name, query.type, [query, on_reply](std::string_view reply) { on_reply(query.adopt(reply)); });
   }
   if (query.type == DnsType::ptr || client_should_search_on(query.name, caller.standing())) {
     return on_reply(query.reply(DnsCode::no_such_name));
   }
-  Ruling ruling = hosts_.rules().judge({query.name}, caller.standing());
-  ruling.decision = Decision::deny;
   hosts_.record("dns:" + query.name, caller, ruling);
   on_reply(query.reply(DnsCode::refused));
 }
@@ -122,7 +112,7 @@ void NameService::resolve(const std::string& name, Resolver::OnLookup on_lookup)
   if (const auto listed = book_.listed_addresses(name); !listed.empty()) {
     return on_lookup({DnsCode::ok, {listed.begin(), listed.end()}, placeholder_seconds});
   }
-  Words names = resolver_.search_list().meanings(name);
+  Words names = search_list().meanings(name);
   std::erase_if(names, [&](const std::string& other) { return other != name && is_denied(other); });
   resolve_first_of(std::move(names), std::move(on_lookup));
 }
@@ -130,11 +120,11 @@ void NameService::resolve(const std::string& name, Resolver::OnLookup on_lookup)
 void NameService::resolve_first_of(Words names, Resolver::OnLookup on_lookup) {
   const std::string name = std::move(names.front());
   names.erase(names.begin());
-  resolver_.look_up(name,
-                    [this, rest = std::move(names), on_lookup = std::move(on_lookup)](const Lookup& lookup) {
-                      if (!lookup.addresses.empty() || rest.empty()) return on_lookup(lookup);
-                      resolve_first_of(rest, on_lookup);
-                    });
+  relay_.resolver().look_up(
+      name, [this, rest = std::move(names), on_lookup = std::move(on_lookup)](const Lookup& lookup) {
+        if (!lookup.addresses.empty() || rest.empty()) return on_lookup(lookup);
+        resolve_first_of(rest, on_lookup);
+      });
 }
 
 }  // namespace execgate

@@ -4,13 +4,9 @@
 #include "engine/hosts/proxy_settings.hpp"
 #include "launcher/gates/socket/host_arbiter.hpp"
 #include "launcher/gates/socket/sockets/local_host.hpp"
-#include "launcher/relay/resolver.hpp"
+#include "launcher/relay/relay_client.hpp"
 
 namespace execgate {
-
-class Credentials;
-
-constexpr uint16_t dns_port = 53;
 
 // Answers the sandbox's DNS queries. A name that needs a check gets a placeholder address, so that its
 // connect is judged by name; one that is not allowed gets its placeholder without any query upstream.
@@ -18,19 +14,14 @@ class NameService {
  public:
   using OnReply = std::function<void(std::string)>;
 
-  NameService(EventLoop& loop, HostArbiter& hosts, LocalHost& local, const ProxySettings& proxies,
-              const Credentials& credentials);
+  NameService(HostArbiter& hosts, LocalHost& local, const ProxySettings& proxies, RelayClient& relay);
 
   void answer(const DnsQuery& query, const Caller& caller, const OnReply& on_reply);
   // The real addresses of a name that is allowed.
   void resolve(const std::string& name, Resolver::OnLookup on_lookup);
 
-  SearchList search_list() { return resolver_.search_list(); }
+  SearchList search_list() { return relay_.resolver().search_list(); }
   NameBook& book() { return book_; }
-  // By name where the endpoint's address is a placeholder.
-  Destination destination_at(const Endpoint& endpoint) const {
-    return {book_.name_behind(endpoint.address), endpoint.address, endpoint.port};
-  }
 
  private:
   void answer_with_addresses(const DnsQuery& query, const Caller& caller, const OnReply& on_reply);
@@ -38,16 +29,17 @@ class NameService {
   std::string reply_from(const DnsQuery& query, const Lookup& lookup);
   std::string placeholder_reply(const DnsQuery& query, bool with_v6);
   bool client_should_search_on(const std::string& name, const Standing& standing);
-  bool is_denied(const std::string& name) const { return hosts_.rules().denial({name}).has_value(); }
+  bool is_denied(const std::string& name) const {
+    return hosts_.rules().denial({name}) || hosts_.rules().denial({host_of_service(name)});
+  }
   void resolve_first_of(Words names, Resolver::OnLookup on_lookup);
 
   HostArbiter& hosts_;
   LocalHost& local_;
   const ProxySettings& proxies_;
-  const Credentials& credentials_;
+  RelayClient& relay_;
   NameBook book_;
   std::set<std::string> awaited_as_is_;
-  Resolver resolver_;
 };
 
 }  // namespace execgate

@@ -1,8 +1,10 @@
 #include "launcher/gates/socket/sockets/held_sockets.hpp"
 
+#include <sys/syscall.h>
+
 #include "launcher/base/io.hpp"
 #include "launcher/gates/socket/sockets/socket_census.hpp"
-#include "launcher/kernel/impatience.hpp"
+#include "launcher/kernel/interrupt_timer.hpp"
 #include "launcher/kernel/socket_address.hpp"
 #include "launcher/kernel/socket_io.hpp"
 
@@ -17,7 +19,7 @@ constexpr EventLoop::Clock::duration last_sweep_delay = std::chrono::seconds(10)
 
 void HeldSocket::close() {
   if (!fd) return;
-  const Impatience impatience;
+  const InterruptTimer timer;
   fd.reset();
 }
 
@@ -26,9 +28,26 @@ Result<HeldPtr> HeldSocket::open(const Target& owner, int family, int type, int 
   return std::make_shared<HeldSocket>(TRY(open_socket(family, type, flags)), family, type);
 }
 
+Result<HeldPtr> HeldSocket::take(const Target& owner, int fd) {
+  const ino_t inode = TRY(HeldSockets::inode_of(owner, fd));
+  const auto access = TRY(owner.gain_access());
+  // A thread has a pidfd only from Linux 6.9. Before, its process's descriptors must do, if they are the
+  // same.
+  constexpr int pidfd_thread = O_EXCL;
+  Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, owner.thread(), pidfd_thread)));
+  if (!handle) handle = TRY(owned(::syscall(SYS_pidfd_open, owner.process(), 0), "pidfd_open"));
+  Fd copy = TRY(owned(::syscall(SYS_pidfd_getfd, handle.get(), fd, 0), "cannot take the caller's socket"));
+  const auto family = socket_option<int>(copy.get(), SOL_SOCKET, SO_DOMAIN);
+  const auto type = socket_option<int>(copy.get(), SOL_SOCKET, SO_TYPE);
+  const auto socket = std::make_shared<HeldSocket>(std::move(copy), family.value_or(0), type.value_or(0));
+  socket->inode = TRY(status_of(socket->fd.get())).st_ino;
+  if (!family || socket->inode != inode) return system_failure("socket", EBADF);
+  return socket;
+}
+
 Result<> HeldSockets::hold(HeldPtr socket, pid_t user) {
   // A closed socket stays for two sweeps, with up to three descriptors.
-  const size_t sockets_between_sweeps = std::min<size_t>(64, most_descriptors() / 64);
+  const size_t sockets_between_sweeps = std::min<size_t>(64, max_descriptors() / 64);
   if (sockets_.size() >= sweep_at_ + sockets_between_sweeps) sweep();
   const ino_t inode = socket->inode = TRY(status_of(socket->fd.get())).st_ino;
   socket->last_user = user;

@@ -6,12 +6,14 @@
 
 namespace execgate {
 
-// The supervisor's copy of a socket that it gave to the sandbox.
+// The supervisor's copy of a socket of the sandbox.
 struct HeldSocket {
   HeldSocket(Fd copy, int family, int type) : fd(std::move(copy)), family(family), type(type) {}
   virtual ~HeldSocket() { close(); }
   void close();
   static Result<std::shared_ptr<HeldSocket>> open(const Target& owner, int family, int type, int flags);
+  // A copy of one that the sandbox made itself, which only the private view allows.
+  static Result<std::shared_ptr<HeldSocket>> take(const Target& owner, int fd);
   // The descriptor that occupies the socket's address.
   virtual int bound_fd() const { return fd.get(); }
 

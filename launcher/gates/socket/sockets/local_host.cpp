@@ -1,42 +1,42 @@
 #include "launcher/gates/socket/sockets/local_host.hpp"
 
-#include <ifaddrs.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-#include "engine/hosts/host_judge.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/gates/socket/sockets/socket_census.hpp"
 #include "launcher/kernel/socket_address.hpp"
+#include "launcher/kernel/socket_io.hpp"
 
 namespace execgate {
 namespace {
 
-// Seen from a container, the host is the gateway. Unreadable routes count as a yes.
-bool is_gateway(const Address& address) {
-  constexpr size_t most_routes_text = 16 << 20;
-  const auto routes =
-      read_file(address.is_v4() ? "/proc/net/route" : "/proc/net/ipv6_route", most_routes_text);
-  std::string hex;
-  for (const uint8_t byte : address.bytes) hex += fmt::format("{:02x}", byte);
-  const auto needle =
-      address.is_v4() ? fmt::format("\t{:08X}\t0003\t", htonl(address.v4())) : fmt::format(" 00 {} ", hex);
-  return !routes || routes->find(needle) != std::string::npos;
+// A supervisor's descriptors cannot be looked at, so it marks each listener that it keeps for its sandbox
+// with a Unix socket of this name. A false mark only closes a port to sandboxes.
+SocketAddress mark_of(ino_t listener) {
+  return SocketAddress::of_unix(std::string(1, '\0') + fmt::format("execgate/listener/{}", listener));
 }
 
-bool could_answer(const ListedSocket& listener, const Address& address) {
-  if (!listener.address.is_unspecified()) return listener.address == address;
-  return address.is_v4() ? !listener.v6_only : !listener.address.is_v4();
+bool is_marked(ino_t listener) {
+  const auto probe = open_socket(AF_UNIX, SOCK_DGRAM);
+  return !probe || start_connect(probe->get(), mark_of(listener)) != ECONNREFUSED;
 }
 
 }  // namespace
 
+Result<Fd> mark_as_sandboxed(int listener) {
+  const SocketAddress name = mark_of(TRY(status_of(listener)).st_ino);
+  Fd mark = TRY(open_socket(AF_UNIX, SOCK_DGRAM));
+  TRY(checked(bind(mark.get(), name.get(), name.size), "bind"));
+  TRY(checked(shutdown(mark.get(), SHUT_RD), "shutdown"));
+  return mark;
+}
+
 Result<> LocalHost::claim(int fd) {
   if (own_cookies_.size() >= forget_at_) TRY(forget_closed());
-  uint64_t cookie = 0;
-  socklen_t size = sizeof cookie;
-  TRY(checked(getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &size), "SO_COOKIE"));
-  own_cookies_.insert(cookie);
+  const auto cookie = socket_option<uint64_t>(fd, SOL_SOCKET, SO_COOKIE);
+  if (!cookie) return system_failure("SO_COOKIE");
+  own_cookies_.insert(*cookie);
   return {};
 }
 
@@ -63,34 +63,6 @@ bool LocalHost::are_own(const ListedSockets& sockets) const {
   return !sockets.empty() && std::ranges::all_of(sockets, is_own);
 }
 
-const std::vector<Address>& LocalHost::addresses() {
-  const auto now = EventLoop::Clock::now();
-  ifaddrs* list = nullptr;
-  if (now < addresses_expire_) return addresses_;
-  addresses_known_ = getifaddrs(&list) == 0;
-  if (!addresses_known_) return addresses_;
-  addresses_expire_ = now + std::chrono::seconds(1);
-  addresses_.clear();
-  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-    const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
-    if (family != AF_INET && family != AF_INET6) continue;
-    SocketAddress address = SocketAddress::of({}, family);
-    std::memcpy(&address.storage, entry->ifa_addr, address.size);
-    addresses_.push_back(address.endpoint()->address);
-  }
-  freeifaddrs(list);
-  return addresses_;
-}
-
-bool LocalHost::has_address(const Address& address) {
-  return address.is_loopback() || std::ranges::count(addresses(), address) > 0;
-}
-
-bool LocalHost::has_ipv4() {
-  const auto is_outward = [](const Address& address) { return address.is_v4() && !address.is_loopback(); };
-  return std::ranges::any_of(addresses(), is_outward);
-}
-
 Result<ListedSockets> LocalHost::tcp_listeners(int family, uint16_t port) {
   return diag_.tcp_sockets(family, 1U << TCP_LISTEN, port);
 }
@@ -98,12 +70,13 @@ Result<ListedSockets> LocalHost::tcp_listeners(int family, uint16_t port) {
 Result<ListedSockets> LocalHost::listeners_at(const Endpoint& endpoint) {
   ListedSockets listeners;
   const bool is_here = has_address(endpoint.address);
-  if (!addresses_known_ && !endpoint.address.is_loopback()) return fail("cannot list this host's addresses");
+  if (!are_addresses_known() && !endpoint.address.is_loopback())
+    return fail("cannot list this host's addresses");
   if (endpoint.port == 0 || !is_here) return listeners;
   for (const int family : {AF_INET, AF_INET6}) {
     if (family == AF_INET && !endpoint.address.is_v4()) continue;
     for (auto& listener : TRY(tcp_listeners(family, endpoint.port))) {
-      if (could_answer(listener, endpoint.address)) listeners.push_back(std::move(listener));
+      if (listener.could_answer(endpoint.address)) listeners.push_back(std::move(listener));
     }
   }
   return listeners;
@@ -111,6 +84,7 @@ Result<ListedSockets> LocalHost::listeners_at(const Endpoint& endpoint) {
 
 bool LocalHost::is_in_another_run(const ListedSocket& listener) {
   if (own_cookies_.contains(listener.cookie)) return false;
+  if (is_marked(listener.inode)) return true;
   if (in_another_run_.size() >= forget_at_) in_another_run_.clear();
   if (const auto known = in_another_run_.find(listener.cookie); known != in_another_run_.end())
     return known->second;
@@ -124,15 +98,14 @@ bool LocalHost::is_in_another_run(const ListedSocket& listener) {
   return in_another_run_[listener.cookie] = unseen.empty();
 }
 
-std::optional<Ruling> LocalHost::objection(const Endpoint& endpoint, const ListedSockets& listeners) {
-  if (are_own(listeners)) return std::nullopt;
-  if (is_docker_port(endpoint.port) && (has_address(endpoint.address) || is_gateway(endpoint.address))) {
-    return container_daemon_ruling();
-  }
-  if (std::ranges::none_of(listeners, [this](const auto& listener) { return is_in_another_run(listener); })) {
-    return std::nullopt;
-  }
-  return Ruling{.by = Basis::rule, .reason = "Another sandbox listens there, and no rule opens it."};
+Result<EndpointFacts::Listener> LocalHost::who_listens_at(const Endpoint& endpoint) {
+  using enum EndpointFacts::Listener;
+  const ListedSockets listeners = TRY(listeners_at(endpoint));
+  if (listeners.empty()) return none;
+  if (are_own(listeners)) return own;
+  return std::ranges::any_of(listeners, [this](const auto& listener) { return is_in_another_run(listener); })
+             ? other_run
+             : other_program;
 }
 
 }  // namespace execgate

@@ -24,6 +24,16 @@ struct SocketCall {
   Result<> finish(int error) const;
 };
 
+// As getsockopt() does: cut to the room that the caller gave.
+template <typename T>
+Result<> write_option(const SocketCall& call, const T& value) {
+  const int room = TRY(call.target().read<int>(call.args[4]));
+  if (room < 0) return system_failure("getsockopt", EINVAL);
+  const int size = std::min<int>(room, sizeof value);
+  TRY(call.target().write(call.args[3], &value, size));
+  return call.target().write(call.args[4], &size, sizeof size);
+}
+
 // Runs blocking calls again a little later, where the kernel has no event to wait for.
 class Retries {
  public:

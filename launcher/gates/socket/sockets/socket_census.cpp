@@ -24,4 +24,11 @@ void cross_off_open_sockets(const Target& target, std::set<ino_t>& inodes) {
   }
 }
 
+Result<int> flags_of_descriptor(const Target& target, int fd) {
+  const Fd file = TRY(target.open_entry(fmt::format("fdinfo/{}", fd), O_RDONLY));
+  const auto text = TRY(read_all(file.get(), 1 << 16));
+  return static_cast<int>(
+      std::strtol(text.c_str() + text.find("flags:") + std::strlen("flags:"), nullptr, 8));
+}
+
 }  // namespace execgate

@@ -9,4 +9,7 @@ namespace execgate {
 // Takes out of `inodes` the sockets that a process or thread has open.
 void cross_off_open_sockets(const Target& target, std::set<ino_t>& inodes);
 
+// The O_ flags of one of its descriptors, O_CLOEXEC among them.
+Result<int> flags_of_descriptor(const Target& target, int fd);
+
 }  // namespace execgate

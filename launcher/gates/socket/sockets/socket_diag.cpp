@@ -9,6 +9,8 @@
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 
+#include "launcher/kernel/socket_io.hpp"
+
 namespace execgate {
 namespace {
 
@@ -38,11 +40,12 @@ uint64_t cookie_from(std::span<const uint32_t, 2> halves) {
   return uint64_t{halves[1]} << 32U | halves[0];
 }
 
-ListedSocket parse_tcp_socket(std::string_view message) {
+ListedSocket parse_ip_socket(std::string_view message) {
   const auto entry = leading<inet_diag_msg>(message);
   ListedSocket socket{entry.idiag_inode, cookie_from(entry.id.idiag_cookie), entry.idiag_state, SOCK_STREAM};
   std::memcpy(socket.address.bytes.data(), entry.id.idiag_src, sizeof entry.id.idiag_src);
   if (entry.idiag_family == AF_INET) socket.address = Address::from_v4(ntohl(entry.id.idiag_src[0]));
+  socket.is_on_loopback = entry.id.idiag_if == loopback_index;
   socket.v6_only = leading<uint8_t>(attribute<inet_diag_msg>(message, INET_DIAG_SKV6ONLY)) != 0;
   return socket;
 }
@@ -69,6 +72,8 @@ Result<std::vector<ListedSocket>> SocketDiag::dump(const Request& request,
                                                    ListedSocket (*parse)(std::string_view)) {
   // Kept only after a whole dump, so that no rest of one is taken for the next.
   Fd netlink = std::move(netlink_);
+  static_assert(sock_diag_protocol == NETLINK_SOCK_DIAG);
+  if (!netlink && open_) netlink = TRY(open_());
   if (!netlink) netlink.reset(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
   const struct {
     nlmsghdr header;
@@ -98,7 +103,13 @@ Result<std::vector<ListedSocket>> SocketDiag::dump(const Request& request,
 Result<std::vector<ListedSocket>> SocketDiag::tcp_sockets(int family, uint32_t states, uint16_t port) {
   inet_diag_req_v2 request{static_cast<uint8_t>(family), IPPROTO_TCP, 0, 0, states, {}};
   request.id.idiag_sport = htons(port);
-  return dump(request, parse_tcp_socket);
+  return dump(request, parse_ip_socket);
+}
+
+Result<std::vector<ListedSocket>> SocketDiag::udp_sockets(int family, uint16_t port) {
+  inet_diag_req_v2 request{static_cast<uint8_t>(family), IPPROTO_UDP, 0, 0, any_state, {}};
+  request.id.idiag_sport = htons(port);
+  return dump(request, parse_ip_socket);
 }
 
 Result<std::vector<ListedSocket>> SocketDiag::unix_sockets(uint32_t states) {

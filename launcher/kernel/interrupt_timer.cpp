@@ -1,4 +1,4 @@
-#include "launcher/kernel/impatience.hpp"
+#include "launcher/kernel/interrupt_timer.hpp"
 
 #include <unistd.h>
 
@@ -38,11 +38,11 @@ void interrupt_every(long nanoseconds) {
 
 }  // namespace
 
-Impatience::Impatience() {
-  interrupt_every(20'000'000);
+InterruptTimer::InterruptTimer() {
+  interrupt_every(std::chrono::nanoseconds(period).count());
 }
 
-Impatience::~Impatience() {
+InterruptTimer::~InterruptTimer() {
   interrupt_every(0);
 }
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "engine/hosts/host_judge.hpp"
+
+namespace execgate {
+
+// The host that a service record such as _imap._tcp.example.com is about. Any other name stays as it is.
+std::string host_of_service(const std::string& name);
+
+// The policy's host rules, together with the answers that people have given in this run.
+class ConnectionJudge {
+ public:
+  explicit ConnectionJudge(HostJudge rules) : rules_(std::move(rules)) {}
+
+  const HostJudge& rules() const { return rules_; }
+
+  Ruling judge(const Destination& destination, const Standing& standing,
+               Transport transport = Transport::tcp) const;
+  // The client may have found the address in /etc/hosts: the best of its `names` there speaks for it.
+  std::pair<Destination, Ruling> judge_address(const Endpoint& endpoint, std::span<const std::string> names,
+                                               const Standing& standing, Transport transport) const;
+  // Whether some port of the name may be reached, so that it may be sent to a DNS server.
+  bool may_resolve(const std::string& name, const Standing& standing) const {
+    return judge_name(name, standing).decision == Decision::allow;
+  }
+  // For a DNS record that is no address. Nobody is asked, since a resolver would not wait.
+  Ruling judge_query(const std::string& name, const Standing& standing) const;
+
+  // A person's answer holds for that host and port until the run ends.
+  void note_verdict(const Destination& destination, bool allowed, Basis by);
+
+ private:
+  Ruling judge_name(const std::string& name, const Standing& standing) const;
+
+  HostJudge rules_;
+  std::map<std::string, bool> answers_;
+  std::set<std::string> approved_names_;
+};
+
+}  // namespace execgate

@@ -1,0 +1,72 @@
+#include "launcher/gates/socket/private/private_unix_access.hpp"
+
+#include <linux/openat2.h>
+#include <sys/epoll.h>
+
+#include "launcher/kernel/interrupt_timer.hpp"
+#include "launcher/kernel/socket_io.hpp"
+#include "launcher/sandbox/landlock.hpp"
+
+namespace execgate {
+
+Result<ListedSockets> PrivateUnixAccess::own_sockets_at(std::string_view name, int file, int type) {
+  auto sockets = TRY(list_at(network_.diag(), name, file, type, network_.init()));
+  // Each type has abstract names of its own.
+  if (file < 0) std::erase_if(sockets, [type](const ListedSocket& socket) { return socket.type != type; });
+  return sockets;
+}
+
+Result<Fd> PrivateUnixAccess::open_on_host(const Target& target, std::string_view path) {
+  const std::string whole =
+      path.starts_with('/') ? std::string(path) : path_in(TRY(target.read_entry_link("cwd")), path);
+  Fd file = open_resolving(AT_FDCWD, whole, O_PATH, RESOLVE_NO_MAGICLINKS);
+  if (!file) return system_failure("socket");
+  return file;
+}
+
+bool PrivateUnixAccess::is_private_folder(std::string_view place) const {
+  return std::ranges::any_of(private_folders_,
+                             [&](const std::string& folder) { return is_within(place, folder); });
+}
+
+Result<> PrivateUnixAccess::forward_datagrams(EventLoop& loop, const Entry& abstract_name) {
+  const auto address = SocketAddress::of_unix('\0' + abstract_name.text.substr(1));
+  Forwarder& forwarder = forwarders_.emplace_back(
+      Forwarder{TRY(network_.open_socket(AF_UNIX, SOCK_DGRAM)), TRY(open_socket(AF_UNIX, SOCK_DGRAM))});
+  // Several layers may list one name.
+  if (bind(forwarder.inside.get(), address.get(), address.size) != 0) return {};
+  const auto pass_on = [this, &forwarder, address, place = abstract_name.text](uint32_t) {
+    const InterruptTimer timer;  // descriptors that ride along are closed, and may linger
+    const auto datagram = receive_datagram(forwarder.inside.get());
+    const Ruling ruling = judge(rules_, place, {});
+    if (!datagram || ruling.decision != Decision::allow) return;
+    forwarder.recorded =
+        forwarder.recorded || hosts_.record("unix:" + place, Caller::unknown(), ruling).allowed;
+    if (forwarder.recorded)
+      sendto(forwarder.outside.get(), datagram->second.data(), datagram->second.size(), MSG_NOSIGNAL,
+             address.get(), address.size);
+  };
+  forwarder.watch = TRY(loop.watch(forwarder.inside.get(), EPOLLIN, pass_on));
+  return {};
+}
+
+// The kernel has each name as it was given to bind(), so a relative one is looked for in the workspace.
+Result<Words> refused_datagram_sockets(const Policy& policy, const PathRules& files) {
+  const UnixAccess::Rules rules{
+      policy, [&](const std::string& path) { return files.judge_write(path).decision != Decision::deny; }};
+  Words paths;
+  if (Landlock::governs_socket_paths()) return paths;
+  for (const ListedSocket& socket : TRY(SocketDiag().unix_sockets(SocketDiag::any_state))) {
+    if (socket.type != SOCK_DGRAM || socket.file_inode == 0) continue;
+    const auto place =
+        real_path(path_in(files.workspace.at(0), socket.name.substr(0, socket.name.find('\0'))));
+    struct stat status{};
+    if (!place || !files.may_read(*place) || stat(place->c_str(), &status) != 0 ||
+        !S_ISSOCK(status.st_mode) || static_cast<uint32_t>(status.st_ino) != socket.file_inode)
+      continue;
+    if (UnixAccess::judge(rules, *place, status).decision != Decision::allow) paths.push_back(*place);
+  }
+  return paths;
+}
+
+}  // namespace execgate
