@@ -51,10 +51,15 @@ Fd open_granted(const std::string& path, const View& view) {
 }  // namespace
 
 Result<int> Landlock::find_abi() {
-  const long abi = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  // Asked once, so that all parts of a run go by the same answer.
+  static const auto answer = [] {
+    const long version = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    return std::pair(version, errno);
+  }();
+  const auto [abi, code] = answer;
   if (abi >= oldest_abi) return static_cast<int>(abi);
   const char* cause = abi >= 0 ? "this kernel's Landlock is too old; Linux 5.19 or later is needed"
-                      : errno == EOPNOTSUPP
+                      : code == EOPNOTSUPP
                           ? "Landlock is turned off; add it to the kernel's lsm= boot option"
                           : "Landlock is missing from this kernel, or a seccomp profile blocks it";
   return fail("files cannot be confined: {}. To go on with files unconfined, pass --no-filesystem", cause);
@@ -105,9 +110,6 @@ Result<Landlock> Landlock::for_files(int abi, const PathRules& rules, Brokering 
   // For `> /dev/stderr` on a terminal that the sandbox makes, where no broker sees that open.
   if (filter.machine == Machine::container && brokering == Brokering::none)
     TRY(landlock.allow("/dev/pts", LANDLOCK_ACCESS_FS_WRITE_FILE, view));
-  // Otherwise the broker does these opens, so that no process can write the memory of one with a grant.
-  if (view.is_private() && filter.files == FileTraps::none)
-    TRY(landlock.allow("/proc", content_rights, view));
   return landlock;
 }
 

@@ -1,7 +1,11 @@
 #include "launcher/sandbox/mounter.hpp"
 
+#include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sched.h>
 #include <sys/mount.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 namespace execgate {
@@ -86,6 +90,24 @@ Result<Mounter> Mounter::begin() {
   return Mounter(std::move(*proc));
 }
 
+Result<Mounter> Mounter::resume(const Fd& view, int root) {
+  TRY(checked(::setns(view.get(), CLONE_NEWUSER), "setns"));
+  TRY(checked(::unshare(CLONE_NEWNS), "unshare"));
+  TRY(checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "mount"));
+  Mounter mounter{Fd()};
+  mounter.host_namespace_ = TRY(open_file("/proc/self/ns/mnt", O_RDONLY));
+  mounter.view_ = view.get();
+  mounter.root_ = TRY(open_file(".", O_PATH, 0, root));
+  TRY(checked(::setns(view.get(), CLONE_NEWNS), "setns"));
+  struct statfs system{};
+  if (::fstatfs(root, &system) == 0 && system.f_type == TMPFS_MAGIC && (system.f_flags & ST_RDONLY) != 0) {
+    mount_attr change{.attr_set = 0, .attr_clr = MOUNT_ATTR_RDONLY, .propagation = 0, .userns_fd = 0};
+    TRY(checked(::mount_setattr(root, "", AT_EMPTY_PATH, &change, sizeof change), "mount_setattr"));
+    mounter.to_seal_.push_back(TRY(open_file(".", O_PATH, 0, root)));
+  }
+  return mounter;
+}
+
 Result<Fd> Mounter::make_file(std::string_view content) {
   if (!staging_) {
     // Only what is attached can be bound, and no view shows this folder of the host's.
@@ -150,7 +172,10 @@ Result<> Mounter::add(const Mount& mount) {
         ::symlinkat(mount.source.c_str(), parent.get(), std::string(base_name(mount.target)).c_str()),
         "symlink");
   }
+  const bool visits_host = host_namespace_ && mount.kind != Mount::Kind::pin;
+  if (visits_host) TRY(checked(::setns(host_namespace_.get(), CLONE_NEWNS), "setns"));
   auto made = make_tree(mount);
+  if (visits_host) TRY(checked(::setns(view_, CLONE_NEWNS), "setns"));
   // What is not there, or not the user's to see, is not granted; and not every kernel has message queues.
   const int code = made ? 0 : made.error().code;
   if (mount.kind == Mount::Kind::bind ? code == ENOENT || code == EACCES
@@ -165,8 +190,13 @@ Result<> Mounter::add(const Mount& mount) {
   return {};
 }
 
-Result<Fd> Mounter::finish() {
+Result<> Mounter::seal() {
   for (const Fd& tree : std::exchange(to_seal_, {})) TRY(restrict_tree(tree, MOUNT_ATTR_RDONLY, 0));
+  return {};
+}
+
+Result<Fd> Mounter::finish() {
+  TRY(seal());
   staging_.reset();
   TRY(checked(::fchdir(root_.get()), "chdir"));
   TRY(checked(::syscall(SYS_pivot_root, ".", "."), "pivot_root"));

@@ -10,7 +10,11 @@ class Mounter {
  public:
   // An error where this host does not allow the private view.
   static Result<Mounter> begin();
+  // For adding to a finished view. `view` is a pidfd of a process in it.
+  static Result<Mounter> resume(const Fd& view, int root);
   Result<> add(const Mount& mount);
+  // Makes read-only what was not to be written.
+  Result<> seal();
   // Makes the new root this process's, and drops the host's files.
   Result<Fd> finish();
 
@@ -19,6 +23,10 @@ class Mounter {
   Result<Fd> make_tree(const Mount& mount);
   Result<Fd> make_file(std::string_view content);
   Result<Fd> open_target(const Mount& mount, const std::string& path, bool is_folder) const;
+
+  // Only after resume(): a mount can be copied, or attached to, only from its own namespace.
+  Fd host_namespace_;
+  int view_ = -1;
 
   Fd proc_;
   Fd root_;

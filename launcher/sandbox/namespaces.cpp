@@ -10,6 +10,7 @@
 
 #include "launcher/base/descriptor_passing.hpp"
 #include "launcher/kernel/socket_io.hpp"
+#include "launcher/sandbox/mounter.hpp"
 
 namespace execgate {
 namespace {
@@ -96,6 +97,29 @@ Result<> Namespaces::mount(std::span<const Mount> mounts) {
     return fail("cannot make the private view: {} (--view shared does without it)", root.error().message);
   view_ = TRY(View::of_namespaces(std::move(root->at(0)), init_));
   return {};
+}
+
+// The init no longer sees the host's files, so a child of the supervisor does it.
+Result<> Namespaces::mount_more(std::span<const Mount> mounts) const {
+  const auto add_all = [&]() -> Result<> {
+    Mounter mounter = TRY(Mounter::resume(init_handle_, view_.root()));
+    Result<> added;
+    for (const Mount& mount : mounts) {
+      if (added) added = mounter.add(mount);
+    }
+    TRY(mounter.seal());
+    return added;
+  };
+  const pid_t child = ::fork();
+  TRY(checked(child, "fork"));
+  if (child == 0) {
+    const Result<> added = add_all();
+    ::_exit(added ? 0 : added.error().code != 0 ? added.error().code : EINVAL);
+  }
+  int status = 0;
+  TRY(checked(::waitpid(child, &status, 0), "waitpid"));
+  return status == 0 ? Result<>()
+                     : system_failure("cannot mount it", WIFEXITED(status) ? WEXITSTATUS(status) : EINTR);
 }
 
 Result<Fd> Namespaces::open_socket(int family, int type, int protocol) {

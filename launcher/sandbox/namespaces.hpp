@@ -16,6 +16,8 @@ class Namespaces {
   static Result<std::unique_ptr<Namespaces>> create();
 
   Result<> mount(std::span<const Mount> mounts);
+  // While the sandbox runs.
+  Result<> mount_more(std::span<const Mount> mounts) const;
   // After mount().
   const View& view() const { return view_; }
   // A socket in the sandbox's network namespace, made with every capability there.

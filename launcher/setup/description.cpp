@@ -109,7 +109,7 @@ Result<SandboxDescription> describe_sandbox(const SetupRequest& request, const s
       .machine = plan.machine,
       .confines_files = confines_files,
       .files = plan.rules_inside(),
-      .host_files = plan.rules,
+      .plan = plan,
       .tracked_hidden_files = std::move(tracked),
       .mounts = plan.machine == Machine::own ? plan_mounts(plan, request) : std::vector<Mount>{},
       .home = std::move(home),

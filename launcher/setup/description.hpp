@@ -13,8 +13,8 @@ struct SandboxDescription {
   CommandContext commands;  // with the sandbox's environment
   Machine machine;
   bool confines_files;
-  PathRules files;       // for paths as the sandbox sees them
-  PathRules host_files;  // for the host's
+  PathRules files;  // for paths as the sandbox sees them
+  FilePlan plan;    // its rules are for the host's files
   std::set<std::string> tracked_hidden_files;
   std::vector<Mount> mounts;  // for the private view
   std::unique_ptr<HomeInUse> home;
@@ -23,7 +23,7 @@ struct SandboxDescription {
   const Environment& environment() const { return commands.environment; }
   // Whether the rules let the agent change a real path, with or without asking. Modes are not considered.
   bool may_write(const std::string& path) const { return may_write(files, path); }
-  bool may_write_on_host(const std::string& path) const { return may_write(host_files, path); }
+  bool may_write_on_host(const std::string& path) const { return may_write(plan.rules, path); }
   // Landlock alone would let a hidden program inside a grant be run.
   bool hides(const std::string& path) const;
 

@@ -48,7 +48,9 @@ class MountTree {
       if (around.kind == proc || around.kind == devpts || around.kind == link ||
           rules_.hiding(path) != nullptr)
         continue;
-      put({bind, path, path, rules_.judge_write(path).decision != Decision::deny});
+      // Only root could change a device's mode, and scripts do `touch /dev/null`.
+      const bool is_roots_device = S_ISCHR(type_of(path)) && ::geteuid() != 0 && folder_of(path) == "/dev";
+      put({bind, path, path, is_roots_device || rules_.judge_write(path).decision != Decision::deny});
     }
     for (const std::string& path : plan_.sockets) {
       if (!shows_host(enclosing(path)) && rules_.hiding(path) == nullptr) put({bind, path, path});

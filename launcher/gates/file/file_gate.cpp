@@ -20,7 +20,7 @@ Result<std::set<FileId>> exposed_streams(const SandboxDescription& sandbox) {
         S_ISCHR(status.st_mode) && status.st_uid != ::geteuid() && ::geteuid() != 0;
     // The controlling terminal gives way to one of the sandbox's own.
     if (!path.starts_with('/') || status.st_nlink == 0 || is_anothers_device || ::tcgetsid(fd) > 0) continue;
-    if (sandbox.host_files.judge_write(path).decision != Decision::allow) exposed.insert(FileId::of(status));
+    if (sandbox.plan.rules.judge_write(path).decision != Decision::allow) exposed.insert(FileId::of(status));
   }
   return exposed;
 }

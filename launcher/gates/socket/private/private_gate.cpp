@@ -48,7 +48,7 @@ class PrivateGate : public NetworkGate {
 
   // Those that were there at the start are covered by mounts.
   Result<std::optional<std::string>> reachable_datagram_socket() const {
-    for (const std::string& path : TRY(refused_datagram_sockets(core_.policy, sandbox_.host_files))) {
+    for (const std::string& path : TRY(refused_datagram_sockets(core_.policy, sandbox_.plan.rules))) {
       const auto seen = view_.status(path);
       struct stat real{};
       if (seen && stat(path.c_str(), &real) == 0 && FileId::of(real) == FileId::of(*seen)) return path;
