@@ -114,6 +114,39 @@ Profile grok_build() {
                      .instructions = {"AGENTS.md"}}}};
 }
 
+Profile copilot() {
+  return {.name = "copilot",
+          .programs = {"copilot", "@github/copilot"},
+          .model_hosts = {"*.githubcopilot.com", "api.github.com"},
+          .state = {{.variable = "COPILOT_HOME",
+                     .usual_place = ".copilot",
+                     .skills = "skills",
+                     .settings = {"settings.json", "mcp-config.json", "lsp-config.json",
+                                  "copilot-instructions.md", "agents", "hooks", "instructions",
+                                  "installed-plugins"},
+                     .guards = {"hooks/*"},
+                     .service_files = {"mcp-config.json"},
+                     .instructions = {"copilot-instructions.md"}}},
+          .environment = {"COPILOT_AUTO_UPDATE=false"}};
+}
+
+Profile pi() {
+  return {.name = "pi",
+          .programs = {"pi", "@mariozechner/pi-coding-agent"},
+          .state = {{.variable = "PI_CODING_AGENT_DIR",
+                     .usual_place = ".pi/agent",
+                     .skills = "skills",
+                     .settings = {"settings.json", "models.json", "keybindings.json", "*.md", "extensions",
+                                  "git", "prompts", "themes"},
+                     .guards = {"extensions/*"},
+                     .service_files = {"settings.json", "models.json"},
+                     .logins = {"auth.json"},
+                     .records = {"sessions"},
+                     .instructions = {"AGENTS.md", "CLAUDE.md", "AGENTS.md"},
+                     .instructions_above = {"AGENTS.md", "CLAUDE.md"}}},
+          .environment = {"PI_OFFLINE=1"}};
+}
+
 Profile with_programs(Profile profile) {
   const AgentPrograms programs = programs_of_agent(profile.name);
   profile.housekeeping = programs.housekeeping;
@@ -122,13 +155,24 @@ Profile with_programs(Profile profile) {
   return profile;
 }
 
+std::vector<Profile>& known_profiles() {
+  static std::vector<Profile> profiles = [] {
+    std::vector<Profile> built_in{{.name = "none"}};
+    for (const auto make : {claude_code, codex, grok_build, opencode, gemini, copilot, pi})
+      built_in.push_back(with_programs(make()));
+    return built_in;
+  }();
+  return profiles;
+}
+
 }  // namespace
 
 std::span<const Profile> all_profiles() {
-  static const Profile profiles[] = {{.name = "none"},          with_programs(claude_code()),
-                                     with_programs(codex()),    with_programs(grok_build()),
-                                     with_programs(opencode()), with_programs(gemini())};
-  return profiles;
+  return known_profiles();
+}
+
+void add_profile(Profile profile) {
+  known_profiles().push_back(std::move(profile));
 }
 
 const Profile* find_profile(std::string_view name) {

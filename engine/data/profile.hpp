@@ -38,9 +38,12 @@ struct Profile {
   Housekeeping housekeeping{};
   std::string_view variables{};  // NAME=value entries, one a line, that the agent sets and that load no code
   std::span<const BuiltInTool> built_in_tools{};
+  bool is_users = false;  // from a file
 };
 
 std::span<const Profile> all_profiles();
+// Only before any profile is in use.
+void add_profile(Profile profile);
 // Null for a name that is no agent's.
 const Profile* find_profile(std::string_view name);
 // Whether a word of a command line is this agent's program or package.

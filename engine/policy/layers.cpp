@@ -25,7 +25,7 @@ class LayerMerger {
         note(file, requirement.key, requirement.value, "", "");
       }
     }
-    for (const Layer layer : {Layer::organisation, Layer::run, Layer::machine}) {
+    for (const Layer layer : {Layer::organisation, Layer::run, Layer::machine, Layer::profile}) {
       for (const PolicyFile& file : files_) {
         if (file.layer != layer) continue;
         add_scripts(file);

@@ -1,6 +1,7 @@
 #include "engine/settings/agent_settings.hpp"
 
 #include "engine/secrets/credential.hpp"
+#include "engine/settings/model_settings.hpp"
 
 namespace execgate {
 namespace {
@@ -15,7 +16,8 @@ constexpr std::string_view file_keys[] = {"model_instructions_file",
                                           "instructions",
                                           "plugin",
                                           "policyPaths",
-                                          "adminPolicyPaths"};
+                                          "adminPolicyPaths",
+                                          "extensions"};
 constexpr std::string_view claude_keys[] = {"mcpServers", "theme", "editorMode", "hasCompletedOnboarding",
                                             "bypassPermissionsModeAccepted"};
 constexpr std::string_view claude_project_keys[] = {"mcpServers",
@@ -184,7 +186,11 @@ SettingsNode settings_for_workspace(std::string_view file_name, SettingsNode use
                                     const std::string& workspace) {
   keep_only_workspace(users, workspace);
   if (file_name == ".claude.json") return with_claude_settings(users, own);
-  if (file_name == "trustedFolders.json") {
+  // The sandbox's environment has these, as placeholders unless the user passes them.
+  if (file_name == ".env" || (file_name == "settings.json" && users.has("env"))) {
+    std::erase_if((file_name == ".env" ? users : users.make("env")).items,
+                  [](const SettingsNode& variable) { return is_service_key(variable.key); });
+  } else if (file_name == "trustedFolders.json") {
     std::erase_if(users.items, [&](const SettingsNode& entry) {
       return !bears_on(entry.text == "TRUST_PARENT" ? folder_of(entry.key) : entry.key, workspace);
     });

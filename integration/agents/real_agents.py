@@ -30,7 +30,7 @@ def set_up(agent, box, model, interactive=False, server=None, hook=None):
     `server` is the command line of an MCP server, and `hook` a line of shell to run at the start.
     """
     need("git")
-    need_node(20 if agent == "gemini" else 18)
+    need_node(20 if agent in ("gemini", "pi") else 18)
     box.install_from_npm(*(name for name in (agent, "pnpm") if not (box.bin / name).exists()))
     # Login shells get the test's PATH, and none of this machine's own set-up.
     subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=755", "none", "/etc/profile.d"], check=True)
@@ -39,8 +39,8 @@ def set_up(agent, box, model, interactive=False, server=None, hook=None):
                    npm_config_offline="true")
     hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": hook}]}]} if hook else {}
     servers = {"mock": {"command": server[0], "args": server[1:]}} if server else {}
-    return {"claude": claude, "codex": codex, "opencode": opencode, "gemini": gemini}[agent](
-        box, model.url, interactive, servers, hooks)
+    agents = {"claude": claude, "codex": codex, "opencode": opencode, "gemini": gemini, "copilot": copilot, "pi": pi}
+    return agents[agent](box, model.url, interactive, servers, hooks)
 
 
 def claude(box, url, interactive, servers, hooks):
@@ -94,3 +94,15 @@ def gemini(box, url, interactive, servers, hooks):
         "mcpServers": servers, "hooks": hooks}))
     box.env.update(GEMINI_API_KEY=KEY, GOOGLE_GEMINI_BASE_URL=url)
     return ["gemini", "--yolo", "-m", "gemini-2.5-pro", "-i" if interactive else "-p", PROMPT]
+
+
+def copilot(box, url, interactive, servers, hooks):
+    box.env.update(COPILOT_PROVIDER_BASE_URL=url, COPILOT_PROVIDER_TYPE="anthropic", COPILOT_OFFLINE="true",
+                   COPILOT_MODEL="claude-sonnet-4.5")
+    return ["copilot", "--allow-all", "-i" if interactive else "-p", PROMPT]
+
+
+def pi(box, url, interactive, servers, hooks):
+    box.write(box.home / ".pi/agent/models.json", json.dumps({"providers": {"anthropic": {"baseUrl": url}}}))
+    box.env.update(ANTHROPIC_API_KEY=KEY)
+    return ["pi", "--provider", "anthropic", "--model", "claude-sonnet-4-5", *([] if interactive else ["-p"]), PROMPT]

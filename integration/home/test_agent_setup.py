@@ -6,7 +6,6 @@ import pytest
 
 from agents.mock_model import MockModel
 from agents.real_agents import make_project, set_up
-from agents.test_real_agents import model_host
 from files.support import output
 
 
@@ -70,7 +69,21 @@ def opencode(box, command):
                 'export default {description: "MARK_TOOL", args: {}, execute: async () => ""}'}
 
 
-SKILLS = {claude: ".claude", codex: ".codex", gemini: ".gemini", opencode: ".config/opencode"}
+def copilot(box, command):
+    guard = {"type": "command", "bash": "! grep -q precious || echo '" + json.dumps(
+        {"permissionDecision": "deny", "permissionDecisionReason": "MARK_GUARD"}) + "'"}
+    return {".copilot/copilot-instructions.md": "MARK_GLOBAL",
+            ".copilot/hooks/a.json": json.dumps({"version": 1, "hooks": {"preToolUse": [guard]}})}
+
+
+def pi(box, command):
+    return {".pi/agent/AGENTS.md": "MARK_GLOBAL", "AGENTS.md": "MARK_PARENT",
+            ".pi/agent/extensions/guard.ts": """export default (pi) => pi.on("tool_call", async (call) =>
+                call.input.command?.includes("precious") ? {block: true, reason: "MARK_GUARD"} : undefined)"""}
+
+
+SKILLS = {claude: ".claude", codex: ".codex", gemini: ".gemini", opencode: ".config/opencode", copilot: ".copilot",
+          pi: ".pi/agent"}
 
 
 @pytest.mark.parametrize("users_files", SKILLS)
@@ -87,8 +100,30 @@ def test_the_model_sees_the_same_set_up_and_guards_still_guard(box, users_files)
         markers = set(re.findall(r"MARK_[A-Z_]+", " ".join(files.values()))) | {"MARK_GUARD"}
         for run in (box.bare, box.run):
             model.requests.clear()
-            output(run(command, **({"flags": model_host(model)} if run == box.run else {})))
+            output(run(command))
             told = " ".join(model.requests).replace("mark-skill", "MARK_SKILL")
             assert set(re.findall(r"MARK_[A-Z_]+", told)) == markers and precious.exists(), run.__name__
             assert ("in an execgate sandbox" in told) == (run == box.run)
             (box.ws / "ran").unlink()
+
+
+def test_codex_runs_commands_with_no_flags_at_the_address_in_its_settings(box):
+    make_project(box)
+    with MockModel(box.ws, ["touch ran"]) as model:
+        command = set_up("codex", box, model)
+        del box.env["OPENAI_BASE_URL"]
+        output(box.run([word for word in command if not word.startswith("--")]))
+    assert (box.ws / "ran").exists() and not box.audit(decision="deny")
+
+
+def test_claude_code_finds_a_login_in_every_workspace_and_can_end_it(box):
+    with MockModel(box.ws) as model:
+        set_up("claude", box, model)
+    del box.env["ANTHROPIC_API_KEY"]
+    box.write("login", json.dumps({"claudeAiOauth": {"accessToken": "a", "refreshToken": "b", "expiresAt": 2**42,
+                                                     "scopes": ["user:inference"], "subscriptionType": "pro"}}))
+    output(box.run("cat login > ~/.claude/.credentials.json", flags=["--agent", "claude-code"]))
+    other = box.home / "other-project"
+    assert json.loads(box.run(["claude", "auth", "status"], cwd=other).stdout)["loggedIn"]
+    box.run(["claude", "auth", "logout"], cwd=other)
+    assert not json.loads(box.run(["claude", "auth", "status"]).stdout)["loggedIn"]

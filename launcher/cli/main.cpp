@@ -17,7 +17,7 @@ void declare_option(CLI::App& app, const Option& option) {
   // Or --no-filesystem=false would count as given.
   if (is_switch) return void(added->disable_flag_override());
   added->type_name(option.value)->required(option.count == Option::Count::required);
-  if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+  if (!option.choices.empty() && !option.takes_other_values) added->check(CLI::IsMember(option.choices));
   if (option.count != Option::Count::any) return;
   added->take_all();
   if (!option.name.starts_with('-')) added->expected(0, -1)->allow_extra_args();

@@ -39,7 +39,7 @@ std::vector<Option> policy_options() {
       {"--allow-network", "HOST", "Allow a host, as in allowNetwork", Option::Count::any},
       {"--deny-network", "HOST", "Deny a host, as in denyNetwork", Option::Count::any},
       {"--agent", "NAME", "The agent's profile (default: detected from the command)", Option::Count::optional,
-       agents},
+       agents, true},
       {"--workspace", "DIR", "The folder that the agent works in (default: the current one)"},
   };
 }

@@ -16,6 +16,7 @@ struct Option {
   std::string help;
   Count count = Count::optional;
   Words choices{};
+  bool takes_other_values = false;
 };
 
 struct Arguments {

@@ -14,7 +14,8 @@ constexpr size_t max_setup_depth = 32;
 bool is_foreign(std::string_view name) {
   const auto parts = split(name, '/');
   return parts.size() > 2 &&
-         (parts[0] == "plugins" || parts[0] == "extensions" || parts[0] == "node_modules");
+         (parts[0] == "plugins" || parts[0] == "extensions" || parts[0] == "node_modules" ||
+          parts[0] == "git" || parts[0] == "installed-plugins");
 }
 
 // A package's manifest has no secrets, but keys such as "jsonwebtoken".

@@ -51,9 +51,8 @@ class SetupCarrier {
     if (locate(users_).real == locate(target_.inside).real && target_.keeps_existing) return {};
     for (const std::string& name : state_.settings) {
       for (const std::string& path : paths_matching(users_file(name)))
-        TRY(copier_.copy(path, name.find('*') == std::string::npos && !name.starts_with("../")
-                                   ? name
-                                   : std::string(base_name(path))));
+        TRY(copier_.copy(
+            path, is_within(path, users_) ? path.substr(users_.size() + 1) : std::string(base_name(path))));
     }
     // The agent reads it only while it has no file of its own, which the note on the sandbox would be.
     if (!state_.fallback_instructions.empty() && !target_.files.has(copier_.own_path(state_.instructions[0])))

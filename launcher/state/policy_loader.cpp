@@ -1,7 +1,6 @@
 #include "launcher/state/policy_loader.hpp"
 
 #include "engine/base/json_document.hpp"
-#include "engine/commands/agent_detection.hpp"
 #include "engine/commands/rule_checks.hpp"
 #include "engine/hosts/host_rule.hpp"
 #include "engine/policy/entry_warnings.hpp"
@@ -9,6 +8,7 @@
 #include "engine/policy/model_hosts.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/state/accounts.hpp"
+#include "launcher/state/agent_profiles.hpp"
 #include "launcher/state/organisation_limits.hpp"
 
 namespace execgate {
@@ -39,17 +39,17 @@ Result<PolicyFile> read_flags(const RunOptions& options) {
   return flags;
 }
 
-Result<const Profile*> choose_profile(const RunOptions& options, const Words& root_command) {
-  if (options.agent.empty()) return &detect_profile(root_command);
-  if (const Profile* profile = find_profile(options.agent)) return profile;
-  return fail("--agent: no agent is called {}", excerpt(options.agent));
-}
-
-PolicyFile profile_layer(const Profile& profile, const Environment& environment) {
+PolicyFile profile_layer(const Profile& profile, const Environment& environment,
+                         const ModelSettings& model = {}) {
   PolicyFile file{.name = profile.name, .layer = Layer::profile};
   for (std::string& host : model_hosts(profile, environment)) {
     file.rules.allow_network.push_back({std::move(host), Layer::profile});
   }
+  for (const std::string& url : model.base_urls) {
+    if (auto host = host_rule_of_url(url))
+      file.rules.allow_network.push_back({std::move(*host), Layer::profile});
+  }
+  file.rules.credentials = model.credentials;
   return file;
 }
 
@@ -58,6 +58,11 @@ Result<std::vector<PolicyFile>> read_layers(const RunOptions& options, const Pla
   std::vector<PolicyFile> files = TRY(read_organisation_layer());
   loaded.has_organisation_layer = !files.empty();
   for (const PolicyFile& file : files) TRY(check_options_against(file, options));
+  // Its settings could be any files of the user's.
+  const auto lists_reading = [](const PolicyFile& file) { return file.states("filesystem.read"); };
+  if (loaded.profile->is_users && !loaded.profile->state.empty() && std::ranges::any_of(files, lists_reading))
+    return fail("the profile {} is refused: the organisation's policy lists what may be read",
+                loaded.profile->name);
   if (auto machine = TRY(read_machine_layer(places))) files.push_back(std::move(*machine));
   if (const std::string value(environment.get("EXECGATE_POLICY").value_or("")); !value.empty()) {
     files.push_back(TRY(read_run_file("$EXECGATE_POLICY", value, loaded)));
@@ -110,12 +115,18 @@ Result<> check_model_is_reachable(const LoadedPolicy& loaded, std::span<const Po
 Result<LoadedPolicy> load_policy(const RunOptions& options, const Words& root_command, const Places& places,
                                  std::vector<ListedRule>* listing) {
   LoadedPolicy loaded;
-  loaded.profile = TRY(choose_profile(options, root_command));
+  loaded.profile = TRY(choose_profile(options, root_command, places));
   loaded.workspace = TRY(find_workspace(options.workspace));
   Surroundings surroundings{own_environment(), places.home, places.home, loaded.workspace};
-  const std::vector<PolicyFile> files = TRY(read_layers(options, places, surroundings.environment, loaded));
+  std::vector<PolicyFile> files = TRY(read_layers(options, places, surroundings.environment, loaded));
   if (const auto account = loaded.has_organisation_layer ? account_of(geteuid()) : std::nullopt) {
     surroundings.account_home = account->home;
+  }
+  if (!loaded.profile->state.empty()) {
+    // Which of the agent's settings can be trusted depends on what the policy lets it write.
+    loaded.policy = TRY(merge_layers(files, surroundings, nullptr));
+    const ModelSettings& model = adopt_model_settings(loaded, options, root_command, places);
+    files.back() = profile_layer(*loaded.profile, own_environment(), model);
   }
   loaded.policy = TRY(merge_layers(files, surroundings, listing));
   if (!root_command.empty()) TRY(check_model_is_reachable(loaded, files));
