@@ -225,3 +225,12 @@ def test_a_folder_on_path_opens_its_programs_and_no_more(box):
     result = box.run(f"tool; mine; cat {' '.join(map(str, secrets))}",
                      env={"PATH": f"{other}/bin:{own}:{box.env['PATH']}"})
     assert result.stdout == "ran\nmine\n"
+
+
+@pytest.mark.parametrize("wide", ["grant", "workspace"])
+def test_other_workspaces_homes_are_closed_however_wide_a_run_is(box, wide):
+    output(box.run(f"echo {SECRET} > ~/kept"))
+    [kept] = box.home.glob(".local/state/execgate-sandbox/**/kept")
+    rules, flags = (policy(read=["~"]), []) if wide == "grant" else (None, ["--workspace", box.home])
+    other = box.write(box.home / "other/a", "seen").parent
+    assert box.run(f"cat a {kept}", rules, flags, cwd=other).stdout == "seen"

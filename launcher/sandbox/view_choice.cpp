@@ -1,5 +1,7 @@
 #include "launcher/sandbox/view_choice.hpp"
 
+#include "launcher/kernel/lineage.hpp"
+
 namespace execgate {
 namespace {
 
@@ -34,6 +36,8 @@ Result<ChosenView> choose_view(const RunOptions& options, const Policy& policy, 
     return ChosenView{.why_shared = fmt::format("{} was given", option)};
   }
   if (!required && ::getpid() == 1) return ChosenView{.why_shared = "execgate is this container's init"};
+  if (!required && Lineages::is_in_any_run(::getpid()))
+    return ChosenView{.why_shared = "this is inside another run"};
   const bool is_bare_host = shared_machine() == Machine::host;
   if (!required && needs_setuid)
     return ChosenView{nullptr, "sudo cannot work in the private view", is_bare_host};

@@ -19,7 +19,10 @@ void grant_system(FilePlan& plan, const SetupRequest& request) {
     plan.rules.may_read(place.real) ? plan.links.insert(place.links.begin(), place.links.end())
                                     : plan.add(place);
   };
-  for (const std::string_view path : usual_places::system) grant_folder(path);
+  for (const std::string_view path : usual_places::system) {
+    // It holds the resolver's sockets, and a mount of resolv.conf alone does there.
+    if (plan.machine != Machine::own || !path.starts_with("/run/")) grant_folder(path);
+  }
   for (const char* path : usual_places::beside_usr) grant_folder(path);
   for (const std::string_view path : usual_places::devices)
     plan.add(locate(std::string(path)), {"", Access::device});
@@ -135,6 +138,13 @@ Result<> plan_private_home(FilePlan& plan, const SetupRequest& request) {
                        std::ranges::count(plan.temporary_folders, plan.home) == 0;
   plan.private_home = TRY(plan.grant_own_folder(private_home_of(request), "the sandbox's home folder"));
   if (plan.replaces_home) plan.rules.grants.pop_back();
+  if (!is_within(all_homes, request.loaded.workspace)) return {};
+  // The workspace, unlike a grant, leaves nothing out by itself.
+  const std::string homes(folder_of(plan.private_home));
+  for (const std::string& name : list_folder(homes).value_or(Words{})) {
+    if (!name.starts_with(base_name(plan.private_home)))
+      plan.protect({path_in(homes, name), true, "it is another workspace's"});
+  }
   return {};
 }
 
