@@ -16,7 +16,10 @@ bool includes(const Standing& holder, const Standing& other) {
                                [&](const std::string& host) { return std::ranges::count(held, host) > 0; });
   };
   const Origin* origin = other.origin == holder.origin ? nullptr : other.origin.get();
-  const bool has_any_pass = other.grant || (origin != nullptr && origin->re_exec_basis);
+  // One stage of the root command gains nothing by starting another again.
+  const bool has_pass_for_re_exec =
+      origin != nullptr && origin->re_exec_basis && !(holder.is_root && origin->re_exec_basis == Basis::root);
+  const bool has_any_pass = other.grant || has_pass_for_re_exec;
   const bool has_whole_grant = holder.grant && (!holder.grant->is_for_reading || holder.grant == other.grant);
   return has_all(holder.network, other.network) && has_all(holder.approved_hosts, other.approved_hosts) &&
          (holder.named || !other.named) &&

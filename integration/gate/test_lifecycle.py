@@ -21,7 +21,7 @@ def test_exit_status(box, command, status):
 
 
 @pytest.mark.parametrize("arguments", [
-    ["run"], ["run", "true"], ["run", "--no-such-option", "--", "true"], ["run", "--ask-timeout", "soon", "--", "true"],
+    ["run"], ["run", "--"], ["run", "--no-such-option", "--", "true"], ["run", "--ask-timeout", "soon", "--", "true"],
     ["run", "--audit", "/no/such/folder/log", "--", "true"], ["run", "--user", "0", "--", "true"], ["nonsense"], [],
     *(["run", option, "", "--", "true"] for option in ("--user", "--audit", "--workspace", "--control")),
     ["run", "--no-filesystem=false", "--", "true"]])

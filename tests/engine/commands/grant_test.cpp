@@ -56,6 +56,9 @@ TEST_F(GrantTest, TheDefaultGivesNoneToWhatTheRootCommandBecomes) {
   }
   EXPECT_EQ(from_root({"bash -c make", "=make", "rm -r a"}), "allow grant");
   EXPECT_EQ(from_root({"wrapper", "make", "rm -r a"}), "allow grant");
+  const Standing root = bench.judge("wrapper a", launch_standing()).standing;
+  EXPECT_TRUE(includes(bench.judge("other a", root).standing, root));
+  EXPECT_FALSE(includes(bench.judge("sh -c b", root).standing, root));
 }
 
 TEST_F(GrantTest, AnAgentsShimIsSeenThroughAndGainsNothing) {
