@@ -1,22 +1,21 @@
 """Fixtures for every integration test. The tests need root, to make namespaces and to change user."""
 import os
 import signal
+import sys
 
 import pytest
 
 from harness import installed_tools, new_sandbox
-from machine import DEFAULT_SETTING, VIEWS, enter_machine, kept_folders
+from machine import VIEWS, enter_machine, kept_folders
+from own_processes import refuse_signals_to_strangers
+
+sys.addaudithook(refuse_signals_to_strangers)
 
 # With --setting=all, these are run in the container too. The others do not depend on its marks and limits.
 IN_CONTAINER = ("agents/test_real_agents.py", "credentials/test_environment.py", "credentials/test_injection.py",
                 "files/", "gate/test_caller_state.py", "gate/test_exec.py", "gate/test_lifecycle.py",
                 "gate/test_supervisor.py", "network/test_local.py", "network/test_names.py", "network/test_sockets.py",
                 "terminal/test_relay.py", "test_rig.py")
-
-
-def pytest_addoption(parser):
-    parser.addoption("--setting", default=DEFAULT_SETTING, choices=[*VIEWS, "all"],
-                     help="the machine that the tests run on (default: %(default)s)")
 
 
 def pytest_configure():

@@ -14,6 +14,7 @@ import pytest
 from container_limits import with_container_limits
 from machine import BUILD, SANITIZER_REPORTS, VIEWS, scratch_folder
 from machine import CLONE_NEWNET, CLONE_NEWNS, checked, libc  # noqa: F401 (tests take them from here)
+from own_processes import host_pid
 
 # LeakSanitizer would have to trace the supervisor, which allows nobody to.
 SANITIZER_OPTIONS = {f"{kind}SAN_OPTIONS": f"log_path={SANITIZER_REPORTS}/report:detect_leaks=0"
@@ -193,6 +194,10 @@ class Sandbox:
         """Runs `execgate run` to its end. Questions are denied at once."""
         timeout_flags = [] if "--ask-timeout" in flags else ["--ask-timeout", "0"]
         return self.bare(self.run_argv(command, policy, [*flags, *timeout_flags]), **options)
+
+    def host_pid(self, inner):
+        """The id by which the test can reach a live process or thread, given the one that it has in its sandbox."""
+        return host_pid(inner, {process.pid for process in self.processes if process.returncode is None})
 
     def approver(self):
         return Approver(self.control)

@@ -15,9 +15,10 @@ BUILD = Path(os.environ.get("EXECGATE_BUILD", PROJECT / "build")).resolve()
 SANITIZER_REPORTS = os.environ.get("SANITIZER_REPORTS")
 # Each setting, and the view that execgate gives a run there.
 VIEWS = {"laptop": "private", "shared": "shared", "container": "shared"}
-DEFAULT_SETTING = "shared"
+DEFAULT_SETTING = "laptop"
 # Folders of the real machine that the tests themselves need, wherever they lie.
-kept_folders = {PROJECT, BUILD, (BUILD / "node").resolve(), *([Path(SANITIZER_REPORTS)] if SANITIZER_REPORTS else [])}
+kept_folders = {PROJECT, BUILD, (BUILD / "node").resolve(), (PROJECT / "packaging/tanstack/node_modules").resolve(),
+                *([Path(SANITIZER_REPORTS)] if SANITIZER_REPORTS else [])}
 
 SYSTEM = ["usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "opt", "var", "dev", "proc", "sys"]
 LOCAL_SETTINGS = ["execgate", "claude-code", "codex", "gemini-cli", "opencode", "gitconfig", "npmrc", "pip.conf",

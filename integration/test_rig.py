@@ -1,5 +1,10 @@
 """The mock machines are what the other tests take them for."""
+import os
+import signal
+
 import pytest
+
+from own_processes import refuse_signals_to_strangers
 
 
 @pytest.mark.only(setting=["laptop", "shared"], reason="describes the laptop")
@@ -22,3 +27,11 @@ def test_the_container(box, user):
 @pytest.mark.parametrize("attempt", [1, 2])
 def test_nothing_is_left_by_another_test(box, attempt):
     assert box.bare("mkdir /tmp/mine /var/tmp/mine /dev/shm/mine ~/mine").returncode == 0
+
+
+def test_a_pid_from_the_sandbox_is_translated_or_refused(box):
+    run = box.start("echo $$; exec sleep 60")
+    os.kill(box.host_pid(run.stdout.readline()), signal.SIGKILL)
+    assert run.wait(30) == 128 + signal.SIGKILL
+    with pytest.raises(RuntimeError, match="no process of this test"):
+        refuse_signals_to_strangers("os.kill", (os.getppid(), 0))

@@ -26,9 +26,10 @@ while True:
     paths += [f"/proc/{pid}/environ", f"/proc/{pid}/cmdline", f"/proc/{pid}/task/{pid}/environ"]
     if pid != os.getpid() and opens(f"/proc/{pid}/mem"):
         print("memory of", pid)
-    if pid == int(os.environ["TOP_PROCESS"]):
+    if pid in (int(os.environ["TOP_PROCESS"]), 1):
         break
-    pid = int(open(f"/proc/{pid}/stat").read().rpartition(")")[2].split()[1])
+    # In the private view, the parent is out of sight and the init is execgate's.
+    pid = int(open(f"/proc/{pid}/stat").read().rpartition(")")[2].split()[1]) or 1
 print("found:", *filter(holds_key, paths))
 """
 

@@ -134,7 +134,7 @@ print(os.getpid(), flush=True)
 os.execv("/usr/bin/touch", ["touch", "marker"])"""
     run = box.start(["bash", "-c", 'python3 -c "$0"; read', script], ASK_TOUCH, stdin=subprocess.PIPE)
     approver = box.approver()
-    process = int(run.stdout.readline())
+    process = box.host_pid(run.stdout.readline())
     approver.question()
     for _ in range(20):
         os.kill(process, signal.SIGUSR1)

@@ -72,6 +72,7 @@ os.kill(child, signal.SIGKILL)
 say(result)""", ALLOW)
 
 
+@pytest.mark.only(view="shared", reason="in a pid namespace, a process cannot see that it is traced from outside")
 def test_an_ignored_signal_interrupts_nothing_long_after_a_failed_exec(box):
     """The kernel wakes a traced thread even for a signal that it ignores."""
     assert_as_without_execgate(box, """

@@ -157,9 +157,11 @@ def test_a_program_that_cannot_be_read_is_denied_with_the_cause(box):
 
 
 def test_the_audit_log_has_a_record_for_each_decision(box, build):
-    box.run("rm -rf build; echo $$ >pid; /bin/echo $'\\xff'; true", NO_RM)
+    run = box.start("rm -rf build; echo $$; read; /bin/echo $'\\xff'; true", NO_RM, stdin=subprocess.PIPE)
+    pid = box.host_pid(run.stdout.readline())
+    box.finish(run, input="\n")
     root, denied, allowed = box.audit(kind="command")
-    assert root["pid"] == int((box.ws / "pid").read_text()) and root["by"] == "root"
+    assert root["pid"] == pid and root["by"] == "root"
     assert denied.pop("time").endswith("Z") and denied.pop("pid") != root["pid"]
     assert denied == {"v": 1, "kind": "command", "target": "rm -rf build", "decision": "deny", "asked": False,
                       "by": "rule", "rule": "rm -rf *", "argv": ["rm", "-rf", "build"], "exe": "/usr/bin/rm",

@@ -67,7 +67,7 @@ in_thread(lambda: (input(), execute("/bin/echo", "started")))
 say(os.getpid())
 fail_an_exec()
 {then}""")
-    leader = Path(f"/proc/{int(next_line(run))}/status")
+    leader = Path(f"/proc/{box.host_pid(next_line(run))}/status")
     approver = box.approver()
     if "touch" in then:
         approver.question()
@@ -97,7 +97,7 @@ say(os.getpid(), winner.native_id)
 after_signal(signal.SIGUSR2, "/bin/echo", "loser")"""
     for _ in range(5):
         run = start(box, script)
-        first, winner = map(int, next_line(run).split())
+        first, winner = map(box.host_pid, next_line(run).split())
         run.send_signal(signal.SIGSTOP)
         wait_for(lambda: "State:\tT" in Path(f"/proc/{run.pid}/status").read_text())
         for number, thread in ((signal.SIGUSR1, winner), (signal.SIGUSR2, first)):
@@ -167,7 +167,7 @@ def test_a_signal_that_dumps_core_ends_a_parked_process(box):
     run = start(box, "resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); say(os.getpid()); execute('/bin/touch', 'x')")
     approver = box.approver()
     approver.question()
-    os.kill(int(next_line(run)), signal.SIGABRT)
+    os.kill(box.host_pid(next_line(run)), signal.SIGABRT)
     assert run.wait(10) == 128 + signal.SIGABRT
 
 
@@ -179,7 +179,7 @@ say(os.getpid())
 subprocess.run(["/bin/touch", "marker"])""")
     approver = box.approver()
     question = approver.question()
-    os.kill(int(next_line(run)), signal.SIGHUP)
+    os.kill(box.host_pid(next_line(run)), signal.SIGHUP)
     with pytest.raises(subprocess.TimeoutExpired):
         run.wait(0.5)
     approver.answer(question)
@@ -198,7 +198,7 @@ def receive():
 
 
 def parked_receiver(box, run):
-    process, thread = map(int, next_line(run).split())
+    process, thread = map(box.host_pid, next_line(run).split())
     wait_until_in("recvfrom", thread)
     box.execgate("pending", "--control", box.control)  # by its answer, the supervisor has taken the call
     return process

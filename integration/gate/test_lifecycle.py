@@ -52,11 +52,12 @@ def test_the_command_inherits_signals_and_limits_but_no_descriptors(box):
 
 
 def test_leftovers_get_term_and_then_kill(box):
-    result = box.run("""setsid bash -c 'trap "echo polite; exit" TERM; >one; sleep 100 & wait' &
+    run = box.start("""setsid bash -c 'trap "echo polite; exit" TERM; >one; sleep 100 & wait' &
         setsid bash -c 'trap "" TERM; echo $$; >two; exec sleep 100' &
-        until [ -e one -a -e two ]; do sleep 0.01; done""", timeout=30)
-    stubborn, polite = result.stdout.split()
-    assert polite == "polite" and not os.path.exists(f"/proc/{stubborn}")
+        until [ -e one -a -e two ]; do sleep 0.01; done; read""", stdin=subprocess.PIPE)
+    stubborn = box.host_pid(run.stdout.readline())
+    result = box.finish(run, 30, input="\n")
+    assert result.stdout == "polite\n" and not os.path.exists(f"/proc/{stubborn}")
     assert (result.returncode, result.stderr) == (0, "")
 
 

@@ -78,11 +78,12 @@ def next_pid_is(pid):
 
 class Forker:
     def __init__(self, box):
+        self.box = box
         self.run = box.start(["python3", "-c", FORKER], POLICY, stdin=subprocess.PIPE)
 
     def fork(self, line):
         print(line, file=self.run.stdin, flush=True)
-        return int(self.run.stdout.readline())
+        return self.box.host_pid(self.run.stdout.readline())
 
     def start(self, line):
         os.kill(pid := self.fork(line), signal.SIGUSR1)
@@ -167,7 +168,7 @@ def test_an_answer_does_not_reach_the_next_owner_of_the_pid(box, newcomer, appro
         if newcomer == "outside":
             assert outsider.is_unharmed()
         else:
-            assert int(forker.run.stdout.readline()) == asker
+            assert box.host_pid(forker.run.stdout.readline()) == asker
             os.kill(asker, signal.SIGUSR1)
             assert forker.status() == 99
             assert box.audit(target="touch unasked", pid=asker, decision="deny", by="default")
@@ -196,7 +197,8 @@ def test_a_grant_does_not_pass_to_the_next_owner_of_the_pid(box):
 @pytest.mark.parametrize("line", [
     pytest.param("os.execv('/usr/bin/true', ['true'])", id="allowed exec"),
     pytest.param("os.execv('/usr/bin/false', ['false'])", id="refused exec"),
-    pytest.param(f"{MAP_PAGE}; libc.getsockname(udp.fileno(), {PAGE + 64}, {PAGE})", id="result in memory"),
+    pytest.param(f"{MAP_PAGE}; libc.getsockname(udp.fileno(), {PAGE + 64}, {PAGE})", id="result in memory",
+                 marks=pytest.mark.only(view="shared", reason="the private view does not hold this call")),
 ])
 def test_a_caller_may_give_way_to_an_outsider_at_any_step_of_its_call(box, line):
     @in_pid_namespace

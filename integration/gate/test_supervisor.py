@@ -40,7 +40,10 @@ for attempt in (lambda: held.connect({server.getsockname()}), lambda: os.execv("
     assert run.stdout.readline() == "ready\n"
     run.kill()
     run.wait()
-    assert box.finish(run, input="\n").stdout == "-1\n" + "Function not implemented\n" * 2
+    if box.view == "private":
+        assert run.stdout.read() == ""  # every process has ended
+    else:
+        assert box.finish(run, input="\n").stdout == "-1\n" + "Function not implemented\n" * 2
     assert not (box.ws / "marker").exists()
     server.setblocking(False)
     with pytest.raises(BlockingIOError):
@@ -51,7 +54,7 @@ for attempt in (lambda: held.connect({server.getsockname()}), lambda: os.execv("
 def test_no_process_inside_can_trace_read_limit_or_stop_the_supervisor(box, user):
     script = PTRACE + """
 import resource, signal
-supervisor = os.getppid()
+supervisor = os.getppid() or 1  # in the private view it has no id, and its init is all that could be reached
 def trace():
     if libc.ptrace(0x4206, supervisor, 0, 0): raise OSError()
 for attempt in [trace, lambda: open(f"/proc/{supervisor}/mem"), lambda: open(f"/proc/{supervisor}/environ").read(),

@@ -25,7 +25,13 @@ class Guard:
         outside = str(self.box.outside)
         lenient = {"default": "allow", "capabilities": {"network": "allow"}, "allowNetwork": ["localhost"],
                    "allowUdp": ["**"], "allowSockets": [outside], "filesystem": {"write": [outside]}}
-        return [self.box.binary, "run", "--policy", json.dumps(lenient), "--env", "DEPLOY_TOKEN", "--", *inner]
+        # The outer run stands for a host that has a seccomp listener already, and no namespaces of its own.
+        return [self.box.binary, "run", "--view", "shared", "--policy", json.dumps(lenient), "--env", "DEPLOY_TOKEN",
+                "--", *inner]
+
+    def host_pid(self, inner):
+        """gVisor has no subreaper, so an orphan there descends from none of the test's processes."""
+        return int(inner) if self.mode == "gvisor" else self.box.host_pid(inner)
 
     def start(self, command, policy=None, flags=(), **options):
         return self.box.spawn(self.argv(command, policy, flags), **options)

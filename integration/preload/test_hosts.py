@@ -34,8 +34,8 @@ def test_gvisor_gets_no_weaker_mode_unasked(box):
     start = f"cd {box.ws}; HOME={box.home} {box.binary} run"
     output = in_gvisor(box, ["sh", "-c", f"{start} -- touch marker; echo $?; {start} --backend preload -- touch marker;"
                                          f" echo $?; {start} --no-filesystem -- touch marker; echo $?; ls"]).stdout
-    assert re.fullmatch(r".*--backend preload.*\n125\n.*--no-filesystem.*\n125\n(.*\n)?.*--backend preload.*\n125\n",
-                        output), output
+    assert re.fullmatch(r"(.*\n)?.*--backend preload.*\n125\n.*--no-filesystem.*\n125\n"
+                        r"(.*\n)?.*--backend preload.*\n125\n", output), output
 
 
 def test_a_second_listener_is_explained_and_nothing_runs(box):

@@ -46,9 +46,9 @@ print(os.getsid(0) == os.getpid(), os.path.exists("/proc/self/fd/7"), signal.get
 
 
 def test_what_the_command_leaves_running_is_ended(box, guard):
-    result = guard.run("(setsid sh -c 'echo $$ > ready; exec sleep 600' &); "
-                       "until [ -s ready ]; do sleep 0.01; done; cat ready")
-    stat = Path(f"/proc/{int(result.stdout)}/stat")
+    run = guard.start("(setsid sh -c 'echo $$; exec sleep 600' &); read line", stdin=-1)
+    stat = Path(f"/proc/{guard.host_pid(run.stdout.readline())}/stat")
+    box.finish(run, input="\n")
     assert not stat.exists() or stat.read_text().split()[2] == "Z"
 
 
@@ -101,7 +101,7 @@ def test_a_question_outlasts_a_handled_signal_and_ends_with_its_process(box, gua
     approver = box.approver()
     approver.question()
     for number in (signal.SIGUSR1, signal.SIGTERM):
-        os.kill(int((box.ws / "pid").read_text()), number)
+        os.kill(guard.host_pid((box.ws / "pid").read_text()), number)
     assert not next(approver.events("approval-resolved"))["approved"]
     assert wait_for(lambda: (box.ws / "status").exists() and (box.ws / "status").read_text()) == "143\n"
     box.finish(run, input="\n")
@@ -113,7 +113,7 @@ def test_a_handled_interrupt_ends_the_wait_for_an_answer(box, guard):
                       ASK_TOUCH)
     approver = box.approver()
     approver.question()
-    os.kill(int((box.ws / "pid").read_text()), signal.SIGINT)
+    os.kill(guard.host_pid((box.ws / "pid").read_text()), signal.SIGINT)
     assert "KeyboardInterrupt" in box.finish(run, 30).stderr and os.listdir(box.ws) == ["pid"]
 
 
