@@ -3,6 +3,7 @@ import contextlib
 import copy
 import fcntl
 import os
+import re
 import select
 import shlex
 import struct
@@ -11,6 +12,8 @@ import time
 from pathlib import Path
 
 import pyte
+
+from harness import Sandbox, wait_for
 
 PAUSED, READY = "Keys count after", "Choose by letter"
 ASK_TOUCH = {"commands": {"ask": ["touch *"]}, "default": "allow"}
@@ -170,3 +173,16 @@ def state_of(pid):
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
     return None
+
+
+def noted_pid(box: Sandbox) -> int:
+    """The host's number for the process whose own number the sandbox wrote to the file "pid"."""
+    inner = wait_for(lambda: (box.ws / "pid").exists() and (box.ws / "pid").read_text().strip())
+    family = [process.pid for process in box.processes if process.poll() is None]
+    for pid in family:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if re.search(rf"^NSpid:.*\t{inner}$", Path(f"/proc/{pid}/status").read_text(), re.M):
+                return pid
+            for children in Path(f"/proc/{pid}/task").glob("*/children"):
+                family += map(int, children.read_text().split())
+    raise ProcessLookupError(f"no process of this test has the number {inner}")

@@ -11,11 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import need, wait_for
-from terminal.console import ASK_TOUCH, state_of
-
-
-def counter_pid(box):
-    return int((box.ws / "pid").read_text())
+from terminal.console import ASK_TOUCH, noted_pid, state_of
 
 
 def status_of(pid, field):
@@ -55,7 +51,7 @@ def test_ctrl_c_arrives_once(box, console, line):
     console.expect("counting")
     console.type("\x03")
     console.expect_file("signals", "SIGINT\n")
-    os.kill(counter_pid(box), signal.SIGUSR2)
+    os.kill(noted_pid(box), signal.SIGUSR2)
     console.wait()
     assert signals_seen(box) == ["SIGINT"]
 
@@ -67,14 +63,14 @@ def test_ctrl_z_fg_resize_and_ctrl_c_under_a_shell(box, console, line):
     console.expect("counting")
     console.type("\x1a")
     console.expect("Stopped")
-    console.until(lambda: state_of(counter_pid(box)) == "T")
+    console.until(lambda: state_of(noted_pid(box)) == "T")
     console.type("fg\r")
-    console.until(lambda: state_of(counter_pid(box)) == "S")
+    console.until(lambda: state_of(noted_pid(box)) == "S")
     console.resize(30, 90)
     console.until(lambda: signals_seen(box))
     console.type("\x03")
     console.until(lambda: "SIGINT" in signals_seen(box))
-    os.kill(counter_pid(box), signal.SIGUSR2)
+    os.kill(noted_pid(box), signal.SIGUSR2)
     console.until(lambda: console.text().count("shell>") == 3)
     console.type("exit\r")
     console.wait()
@@ -86,7 +82,7 @@ def test_a_full_screen_program_leaves_the_screen_to_the_shell_and_gets_it_back(b
     console.shell()
     console.type(console.line(["sh", "-c", "echo $$ >pid; exec agent"]) + "\r")
     console.expect("AGENT 100x24")
-    os.kill(counter_pid(box), signal.SIGSTOP)
+    os.kill(noted_pid(box), signal.SIGSTOP)
     console.expect("Stopped")
     assert "AGENT" not in console.text() and not console.screen.has_mode(1000)
     console.type("fg\r")
@@ -116,7 +112,7 @@ def test_a_stop_signal_without_a_terminal_stops_both_and_continues_both(box, con
     process = box.start(["counter"], start_new_session=False, process_group=0, preexec_fn=drop_terminal)
     assert process.stdout.readline() == "counting\n"
     process.send_signal(signal.SIGTSTP)
-    wait_for(lambda: state_of(process.pid) == state_of(counter_pid(box)) == "T")
+    wait_for(lambda: state_of(process.pid) == state_of(noted_pid(box)) == "T")
     process.send_signal(signal.SIGCONT)
     process.send_signal(signal.SIGUSR2)
     assert process.wait(30) == 0
@@ -154,14 +150,16 @@ def test_a_background_job_does_not_wake_up(box, console, line):
     console.shell()
     console.type(line.format(console.line(["counter"])) + "\r")
     console.expect("counting")
-    supervisor = parent_of(parent_of(counter_pid(box)))
+    supervisor = noted_pid(box)
+    while parent_of(supervisor) != console.process.pid:
+        supervisor = parent_of(supervisor)
 
     def is_quiet_for_a_second():
         before = status_of(supervisor, "voluntary_ctxt_switches")
         time.sleep(1)
         return status_of(supervisor, "voluntary_ctxt_switches") == before
     wait_for(is_quiet_for_a_second, seconds=10)
-    os.kill(counter_pid(box), signal.SIGUSR2)
+    os.kill(noted_pid(box), signal.SIGUSR2)
 
 
 def start_in_background_and_fg(console, line):
@@ -212,7 +210,7 @@ def test_leftovers_get_sigterm_and_no_hangup(box, console):
     console.run("counter & until [ -s pid ]; do sleep 0.02; done")
     console.until(lambda: signals_seen(box))
     with contextlib.suppress(ProcessLookupError):  # it has two seconds to leave
-        os.kill(counter_pid(box), signal.SIGUSR2)
+        os.kill(noted_pid(box), signal.SIGUSR2)
     assert console.wait() == 0 and signals_seen(box) == ["SIGTERM"]
 
 

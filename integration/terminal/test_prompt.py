@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import need, wait_for
-from terminal.console import ASK_TOUCH, PAUSED, READY, state_of
+from terminal.console import ASK_TOUCH, PAUSED, READY, noted_pid, state_of
 
 
 def type_until_pause(console, keys):
@@ -89,7 +89,7 @@ def test_an_agent_that_is_slow_to_notice_is_still_made_to_redraw(box, console):
     console.expect("AGENT 100x24")
     console.type("!")
     console.expect(READY)
-    os.kill(agent := int((box.ws / "pid").read_text()), signal.SIGSTOP)
+    os.kill(agent := noted_pid(box), signal.SIGSTOP)
     console.answer("y")
     console.until((box.ws / "marker").exists)
     time.sleep(1.5)
@@ -263,7 +263,7 @@ def test_modes_that_another_command_puts_back_during_a_question_are_kept(box, co
 def test_the_prompt_goes_when_its_process_dies(box, console):
     console.run("touch marker & echo $! >pid; wait; echo gone; read", ASK_TOUCH)
     console.expect(READY)
-    pid = int(wait_for(lambda: (box.ws / "pid").exists() and (box.ws / "pid").read_text()))
+    pid = noted_pid(box)
     subprocess.run(["kill", "-KILL", str(pid)], check=True)
     console.expect("gone")
     wait_for(lambda: state_of(pid) is None)

@@ -8,18 +8,18 @@ from pathlib import Path
 import pytest
 
 from harness import need, wait_for
-from terminal.console import ASK_TOUCH
+from terminal.console import ASK_TOUCH, noted_pid
 
 
 @pytest.mark.parametrize("controlling", [True, False])
 @pytest.mark.parametrize("flags", [[], ["--no-prompt"]])
-def test_the_command_has_a_terminal_of_its_own(console, flags, controlling):
+def test_the_command_has_a_terminal_of_its_own(box, console, flags, controlling):
     console.run("tty; stty size; read line; echo got $line >/dev/tty", flags=flags, controlling=controlling)
     console.expect("24 100")
     console.type("hello\r")
     assert console.wait() == 0
     name, *rest = console.text().splitlines()
-    assert name.startswith("/dev/pts/") and name != os.ttyname(console.slave)
+    assert name.startswith("/dev/pts/") and (box.view == "private" or name != os.ttyname(console.slave))
     assert rest == ["24 100", "hello", "got hello"]
     assert console.modes() == console.first_modes
 
@@ -76,7 +76,7 @@ def test_an_end_of_input_that_comes_during_the_start_stays_one(box):
 
 def test_a_stalled_terminal_holds_up_neither_decisions_nor_the_end(box, console):
     process = console.run("yes & echo $! >pid; until [ -e go ]; do sleep 0.02; done; /bin/true && : >ran; wait")
-    writer = int(wait_for(lambda: (box.ws / "pid").exists() and (box.ws / "pid").read_text()))
+    writer = noted_pid(box)
     written = []
 
     def has_stalled():
@@ -178,7 +178,7 @@ def test_the_terminal_is_restored(box, console, ending):
     if ending == "exits":
         console.type(".")
     elif ending == "is killed":
-        os.kill(int((box.ws / "pid").read_text()), signal.SIGKILL)
+        os.kill(noted_pid(box), signal.SIGKILL)
     else:
         process.terminate()
     console.wait()
@@ -204,7 +204,10 @@ def attempt(name, action):
         print(name, "worked")
     except OSError:
         print(name, "failed")
-attempt("open", lambda: os.open("{os.ttyname(console.slave)}", os.O_RDWR))
+def open_real(path):  # in the private view, its name may be that of the sandbox's own
+    if os.fstat(os.open(path, os.O_RDWR)).st_dev != {os.fstat(console.slave).st_dev}:
+        raise OSError
+attempt("open", lambda: open_real("{os.ttyname(console.slave)}"))
 attempt("leader", lambda: os.open(f"/proc/{{os.getppid()}}/fd/2", os.O_RDWR))
 attempt("type", lambda: fcntl.ioctl(0, termios.TIOCSTI, b"x"))
 print(sorted(fd for fd in range(1024) if os.isatty(fd)))

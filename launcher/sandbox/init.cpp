@@ -112,7 +112,10 @@ void run_init(int channel, int end_channel) {
   ::closefrom(2);
   ::setsid();
   ::umask(0);
-  ::_exit(Init().serve() ? 0 : 1);
+  const bool served = Init().serve().has_value();
+  // If the supervisor was killed, the session leader needs a moment to put the terminal's modes back.
+  for (int waited_ms = 0; waited_ms < 200 && ::kill(-1, 0) == 0; ++waited_ms) ::poll(nullptr, 0, 1);
+  ::_exit(served ? 0 : 1);
 }
 
 }  // namespace execgate

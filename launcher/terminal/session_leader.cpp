@@ -44,7 +44,7 @@ class SessionLeader {
     for (;;) {
       std::array<pollfd, 2> wanted{{{channel, POLLIN, 0}, {signals, POLLIN, 0}}};
       ::poll(wanted.data(), wanted.size(), -1);
-      if (wanted[0].revents != 0) obey();
+      if (wanted[0].revents != 0) carry_out_order();
       if (wanted[1].revents != 0) wait_for_command();
     }
   }
@@ -52,7 +52,7 @@ class SessionLeader {
  private:
   static constexpr int pty = 0, channel = 1, real_terminal = 2, signals = 3;
 
-  void obey() {
+  void carry_out_order() {
     LeaderOrder order{};
     if (::read(channel, &order, sizeof order) != sizeof order) {
       RealTerminal::recover(real_terminal, real_modes_);
