@@ -135,7 +135,7 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
   bool add(Type type, uint32_t end, std::string_view text) {
     const uint32_t begin = token_begin();
-    if (++values_ > JsonDocument::most_values) {
+    if (++values_ > JsonDocument::max_values) {
       return stop(begin, "too many values: the limit is 1,000,000, in at most 100,000 rules");
     }
     JsonValue& value = open_.empty() ? document_.root : open_.back()->items.emplace_back();
@@ -150,9 +150,9 @@ class TreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   bool open(Type type) {
-    if (open_.size() == JsonDocument::most_levels) {
+    if (open_.size() == JsonDocument::max_levels) {
       return stop(token_begin(),
-                  fmt::format("nested too deep: the limit is {} levels", JsonDocument::most_levels));
+                  fmt::format("nested too deep: the limit is {} levels", JsonDocument::max_levels));
     }
     if (!add(type, offset(), "")) return false;
     open_.push_back(open_.empty() ? &document_.root : &open_.back()->items.back());
@@ -180,7 +180,7 @@ const JsonValue* JsonValue::find(std::string_view name) const {
 
 Result<JsonDocument> JsonDocument::parse(std::string_view name, std::string_view text) {
   JsonDocument document{name, text};
-  if (text.size() > most_bytes) return fail("{}: too large: the limit is 16 MiB", printable(name));
+  if (text.size() > max_bytes) return fail("{}: too large: the limit is 16 MiB", printable(name));
   // The library would take a NUL for the end of the text, and drop the rest without a word.
   if (const size_t nul = text.find('\0'); nul != std::string_view::npos) {
     return document.error_at(nul, "a NUL byte, as in UTF-16 or a binary file; save the file as UTF-8");

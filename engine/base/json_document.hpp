@@ -21,9 +21,9 @@ struct JsonValue {
 
 // JSON with comments and an optional byte-order mark. Duplicate keys and NUL characters are errors.
 struct JsonDocument {
-  static constexpr size_t most_bytes = size_t{16} << 20;
-  static constexpr size_t most_levels = 16;
-  static constexpr size_t most_values = 1'000'000;
+  static constexpr size_t max_bytes = size_t{16} << 20;
+  static constexpr size_t max_levels = 16;
+  static constexpr size_t max_values = 1'000'000;
 
   std::string_view name;  // both views must outlive the document
   std::string_view text;

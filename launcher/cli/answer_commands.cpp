@@ -15,7 +15,7 @@ struct LiveRun {
 };
 
 // Reads up to the acknowledgement of the last request, and returns its error.
-Result<std::string> catch_up(LiveRun& run) {
+Result<std::string> read_to_acknowledgement(LiveRun& run) {
   while (true) {
     for (ControlEvent& event : TRY(run.client.receive())) {
       if (const auto* done = std::get_if<Acknowledged>(&event)) return done->error;
@@ -27,17 +27,17 @@ Result<std::string> catch_up(LiveRun& run) {
   }
 }
 
-Result<LiveRun> visit(const std::string& control) {
+Result<LiveRun> connect_to_run(const std::string& control) {
   LiveRun run{control, TRY(ControlClient::connect(control))};
   TRY(run.client.request_acknowledgement());
-  TRY(catch_up(run));
+  TRY(read_to_acknowledgement(run));
   return run;
 }
 
 Result<std::vector<LiveRun>> live_runs(const Arguments& arguments) {
   std::vector<LiveRun> runs;
   for (const std::string& control : control_sockets(arguments.one("--control"))) {
-    auto run = visit(control);
+    auto run = connect_to_run(control);
     if (run) {
       runs.push_back(std::move(*run));
     } else if (arguments.has("--control")) {
@@ -88,7 +88,7 @@ Result<int> send_answer(const Arguments& arguments, const Answer& answer) {
   if (asking.size() > 1) error = "several runs ask this; choose one with --control: " + shell_line(controls);
   if (asking.size() == 1) {
     TRY(asking[0]->client.send_answer(id, answer));
-    error = printable(TRY(catch_up(*asking[0])));
+    error = printable(TRY(read_to_acknowledgement(*asking[0])));
   }
   if (!error.empty()) report(error);
   return error.empty() ? 0 : 1;

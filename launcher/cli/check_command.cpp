@@ -9,7 +9,7 @@
 namespace execgate {
 namespace {
 
-constexpr int most_nested_carriers = 64;
+constexpr int max_nested_carriers = 64;
 
 struct Checked {
   ActionKind kind;
@@ -59,8 +59,8 @@ class CommandCheck {
 
   // A carrier comes to the strictest of the commands that its arguments show.
   Result<Checked> check(const Words& argv, const Environment& environment, int depth = 0) {
-    if (depth > most_nested_carriers)
-      return fail("wrappers and shells nest deeper than {}", most_nested_carriers);
+    if (depth > max_nested_carriers)
+      return fail("wrappers and shells nest deeper than {}", max_nested_carriers);
     Checked strictest = TRY(check_alone(argv, environment));
     if (strictest.ruling.by != Basis::carrier) return strictest;
     const Environment passed_on = environment_under(argv, environment);

@@ -37,9 +37,9 @@ std::optional<Program> program_today(const std::string& path) {
 Replay::Inspect remembering_programs() {
   return
       [known = std::unordered_map<std::string, std::optional<Program>>()](const std::string& path) mutable {
-        constexpr size_t most_known = 4096;
+        constexpr size_t max_known = 4096;
         if (const auto found = known.find(path); found != known.end()) return found->second;
-        if (known.size() == most_known) known.clear();
+        if (known.size() == max_known) known.clear();
         return known[path] = program_today(path);
       };
 }

@@ -12,7 +12,7 @@
 namespace execgate {
 namespace {
 
-constexpr size_t most_secret_input = 65536;
+constexpr size_t max_secret_input = 65536;
 termios modes_before_secret_prompt;
 
 std::string service_names() {
@@ -52,7 +52,7 @@ Result<std::string> rest_of_paste(termios modes) {
   modes.c_cc[VMIN] = 0;
   modes.c_cc[VTIME] = 1;
   tcsetattr(STDIN_FILENO, TCSANOW, &modes);
-  return read_all(STDIN_FILENO, most_secret_input);
+  return read_all(STDIN_FILENO, max_secret_input);
 }
 
 Result<std::string> prompt_for_secret(std::string_view variable) {
@@ -94,8 +94,8 @@ Result<int> set_secret(const Arguments& arguments) {
   const std::string name = arguments.one("SERVICE");
   const std::string_view variable = TRY(secret_variables(name)).front();
   const Places places = TRY(Places::find());
-  const std::string input = TRY(isatty(STDIN_FILENO) != 0 ? prompt_for_secret(variable)
-                                                          : read_all(STDIN_FILENO, most_secret_input));
+  const std::string input =
+      TRY(isatty(STDIN_FILENO) != 0 ? prompt_for_secret(variable) : read_all(STDIN_FILENO, max_secret_input));
   const std::string value = TRY(clean_secret(input));
   TRY(check_is_bare(value, variable));
   TRY(store_secret(places, variable, value));

@@ -22,7 +22,7 @@ Result<Fd> open_policy(const std::string& path) {
 }
 
 Result<std::string> read_text(const Fd& file, const std::string& path) {
-  auto text = read_all(file.get(), JsonDocument::most_bytes);
+  auto text = read_all(file.get(), JsonDocument::max_bytes);
   if (!text) return unreadable(path, text.error().code);
   return text;
 }

@@ -42,7 +42,7 @@ Result<> SavedApprovals::add(const Approval& approval) const {
   if (std::ranges::count(items, stored_item(approval)) > 0) return {};
   items.push_back(stored_item(approval));
   const std::string text = stored_list_text(workspace_, items);
-  if (text.size() > JsonDocument::most_bytes) {
+  if (text.size() > JsonDocument::max_bytes) {
     return fail("this workspace's saved approvals would pass 16 MiB; remove some with `execgate policy rm`");
   }
   return replace_file(path_, text);

@@ -29,7 +29,7 @@ std::string name_for_path(const std::string& path) {
 }
 
 Result<Words> read_stored_list(const std::string& path) {
-  const auto text = read_file(path, JsonDocument::most_bytes);
+  const auto text = read_file(path, JsonDocument::max_bytes);
   if (!text && text.error().code == ENOENT) return Words();
   if (!text) return Failure(text.error());
   const JsonDocument document = TRY(JsonDocument::parse(path, *text));

@@ -39,7 +39,7 @@ Words TrustStore::marks_of(const std::string& path) const {
 
 Result<std::optional<std::string>> TrustStore::accepted(const std::string& path) const {
   auto text = read_file(place_of(name_for_path(path) + ".accepted"),
-                        JsonDocument::most_bytes + accepted_header.size());
+                        JsonDocument::max_bytes + accepted_header.size());
   if (!text && text.error().code != ENOENT) return Failure(text.error());
   if (!text || !text->starts_with(accepted_header)) return std::nullopt;
   return text->substr(accepted_header.size());

@@ -19,7 +19,7 @@ std::optional<unsigned> terminal_device(int fd) {
 }
 
 // A claim that a killed run left behind does not count: the shell has set its own modes since.
-bool bears_a_claim(int fd) {
+bool is_claimed_by_a_run(int fd) {
   int exclusive = 0;
   termios modes{};
   return ::ioctl(fd, TIOCGEXCL, &exclusive) == 0 && exclusive != 0 && ::tcgetattr(fd, &modes) == 0 &&
@@ -112,20 +112,19 @@ bool RealTerminal::in_foreground() const {
 }
 
 bool RealTerminal::is_available() const {
-  return in_foreground() && (claimed() || !bears_a_claim(fd()));
+  return in_foreground() && (claimed() || !is_claimed_by_a_run(fd()));
 }
 
 // Readers take turns, and one that may not block is turned away even if it asks for nothing. gVisor always
 // turns it away, which a terminal that nobody reads shows.
 bool RealTerminal::has_other_reader() const {
-  const auto turns_away = [](int terminal) {
+  const auto is_busy = [](int terminal) {
     char none = 0;
     return ::read(terminal, &none, 0) < 0 && errno == EAGAIN;
   };
-  if (!turns_away(fd())) return false;
+  if (!is_busy(fd())) return false;
   const auto unread = Pty::open(View::own());
-  return !unread || ::fcntl(unread->slave.get(), F_SETFL, O_NONBLOCK) != 0 ||
-         !turns_away(unread->slave.get());
+  return !unread || ::fcntl(unread->slave.get(), F_SETFL, O_NONBLOCK) != 0 || !is_busy(unread->slave.get());
 }
 
 bool RealTerminal::claim(bool shared_output) {
@@ -161,7 +160,7 @@ void RealTerminal::release() {
 }
 
 void RealTerminal::recover(int fd, const termios& modes) noexcept {
-  if (bears_a_claim(fd)) ::tcsetattr(fd, TCSANOW, &modes);
+  if (is_claimed_by_a_run(fd)) ::tcsetattr(fd, TCSANOW, &modes);
   ::ioctl(fd, TIOCNXCL);
 }
 

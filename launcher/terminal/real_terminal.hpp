@@ -5,9 +5,9 @@
 
 #include <optional>
 
+#include "launcher/terminal/buffered_writer.hpp"
 #include "launcher/terminal/clipboard_filter.hpp"
 #include "launcher/terminal/layout.hpp"
-#include "launcher/terminal/outbox.hpp"
 
 namespace execgate {
 
@@ -59,7 +59,7 @@ class RealTerminal {
   // The claim has ended by itself: another job has the foreground, or the terminal is gone.
   std::function<void()> on_lost;
 
-  Outbox& output() { return output_; }
+  BufferedWriter& output() { return output_; }
 
  private:
   std::string read_lines();
@@ -67,7 +67,7 @@ class RealTerminal {
 
   EventLoop& loop_;
   Fd fd_;
-  Outbox output_;
+  BufferedWriter output_;
   bool was_controlling_ = ::tcgetpgrp(fd()) >= 0;
   std::optional<int> shared_flags_;  // to put back, where the open file is the shell's too
   std::optional<termios> saved_;

@@ -20,7 +20,7 @@ constexpr std::chrono::milliseconds time_for_others_to_read{100};
 
 Result<std::unique_ptr<Terminal>> RelayedTerminal::create(EventLoop& loop, const View& view, Desk& desk,
                                                           Prompt prompt, std::unique_ptr<RealTerminal> real) {
-  auto relay = TRY(Relay::create(loop, view, *real));
+  auto relay = TRY(PtyRelay::create(loop, view, *real));
   auto terminal = std::make_unique<RelayedTerminal>(loop, desk, prompt, std::move(real), std::move(relay));
   std::array<int, 2> ends{};
   TRY(checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "socketpair"));
@@ -30,7 +30,7 @@ Result<std::unique_ptr<Terminal>> RelayedTerminal::create(EventLoop& loop, const
 }
 
 RelayedTerminal::RelayedTerminal(EventLoop& loop, Desk& desk, Prompt prompt,
-                                 std::unique_ptr<RealTerminal> real, std::unique_ptr<Relay> relay)
+                                 std::unique_ptr<RealTerminal> real, std::unique_ptr<PtyRelay> relay)
     : loop_(loop),
       real_(std::move(real)),
       relay_(std::move(relay)),

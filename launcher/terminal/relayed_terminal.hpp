@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "launcher/terminal/prompt.hpp"
-#include "launcher/terminal/relay.hpp"
+#include "launcher/terminal/pty_relay.hpp"
 #include "launcher/terminal/session_leader.hpp"
 #include "launcher/terminal/terminal.hpp"
 
@@ -17,7 +17,7 @@ class RelayedTerminal final : public Terminal {
   static Result<std::unique_ptr<Terminal>> create(EventLoop& loop, const View& view, Desk& desk,
                                                   Prompt prompt, std::unique_ptr<RealTerminal> real);
   RelayedTerminal(EventLoop& loop, Desk& desk, Prompt prompt, std::unique_ptr<RealTerminal> real,
-                  std::unique_ptr<Relay> relay);
+                  std::unique_ptr<PtyRelay> relay);
   ~RelayedTerminal() override;
 
   const char* enter_child() const noexcept override;
@@ -41,7 +41,7 @@ class RelayedTerminal final : public Terminal {
 
   EventLoop& loop_;
   std::unique_ptr<RealTerminal> real_;
-  std::unique_ptr<Relay> relay_;
+  std::unique_ptr<PtyRelay> relay_;
   TerminalPrompt prompt_;
   bool prompt_wanted_;
   std::array<bool, 3> stdio_on_terminal_{};

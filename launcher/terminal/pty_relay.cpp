@@ -1,4 +1,4 @@
-#include "launcher/terminal/relay.hpp"
+#include "launcher/terminal/pty_relay.hpp"
 
 #include <poll.h>
 #include <sys/epoll.h>
@@ -23,27 +23,28 @@ constexpr std::chrono::seconds max_wait_for_repaint{10};
 
 }  // namespace
 
-Result<std::unique_ptr<Relay>> Relay::create(EventLoop& loop, const View& view, RealTerminal& terminal) {
+Result<std::unique_ptr<PtyRelay>> PtyRelay::create(EventLoop& loop, const View& view,
+                                                   RealTerminal& terminal) {
   auto [master, slave] = TRY(Pty::open(view));
   Fd for_input = TRY(owned(::fcntl(master.get(), F_DUPFD_CLOEXEC, 3), "dup"));
   auto relay =
-      std::make_unique<Relay>(loop, terminal, std::move(master), std::move(for_input), std::move(slave));
+      std::make_unique<PtyRelay>(loop, terminal, std::move(master), std::move(for_input), std::move(slave));
   relay->copy_size();
   return relay;
 }
 
-Relay::Relay(EventLoop& loop, RealTerminal& terminal, Fd master, Fd for_input, Fd slave)
+PtyRelay::PtyRelay(EventLoop& loop, RealTerminal& terminal, Fd master, Fd for_input, Fd slave)
     : loop_(loop),
       terminal_(terminal),
       master_(std::move(master)),
       slave_(std::move(slave)),
       input_(loop, std::move(for_input)) {}
 
-Relay::~Relay() {
+PtyRelay::~PtyRelay() {
   if (own_stderr_) ::dup2(own_stderr_.get(), STDERR_FILENO);
 }
 
-Result<> Relay::start() {
+Result<> PtyRelay::start() {
   if (terminal_.is_same_as(STDERR_FILENO)) TRY(divert_reports());
   terminal_.output().on_empty = [this] { update_watches(); };
   update_watches();
@@ -51,7 +52,7 @@ Result<> Relay::start() {
 }
 
 // Written directly, reports would block, lose their line ends on a raw terminal, and land on the prompt.
-Result<> Relay::divert_reports() {
+Result<> PtyRelay::divert_reports() {
   std::array<int, 2> ends{};
   TRY(checked(::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK), "pipe"));
   reports_.reset(ends[0]);
@@ -61,7 +62,7 @@ Result<> Relay::divert_reports() {
   return checked(::dup2(write_end.get(), STDERR_FILENO), "dup2");
 }
 
-void Relay::update_watches() {
+void PtyRelay::update_watches() {
   const bool has_room = terminal_.output().waiting() < relay_block;
   if (!master_ || !(held_ ? held_->size() < max_held_output : has_room)) {
     output_readable_ = {};
@@ -82,7 +83,7 @@ void Relay::update_watches() {
   }
 }
 
-size_t Relay::read_output() {
+size_t PtyRelay::read_output() {
   std::array<char, relay_block> block;
   // One read at a time: a larger write would overfill the real terminal, and wait for it to drain.
   const auto size =
@@ -100,12 +101,12 @@ size_t Relay::read_output() {
 }
 
 // It does not wait for the end, since a writer may still be at work.
-void Relay::read_what_is_there() {
+void PtyRelay::read_what_is_there() {
   for (size_t total = 0, count = 1; count > 0 && total < max_bytes_in_a_pty; total += count)
     count = read_output();
 }
 
-size_t Relay::read_reports() {
+size_t PtyRelay::read_reports() {
   std::array<char, relay_block> block;
   const ssize_t count = ::read(reports_.get(), block.data(), block.size());
   if (count <= 0) return 0;
@@ -120,14 +121,14 @@ size_t Relay::read_reports() {
   return lines.size();
 }
 
-void Relay::print_reports() {
+void PtyRelay::print_reports() {
   if (kept_reports_.empty()) return;
   if (std::exchange(mid_line_, false)) kept_reports_.insert(0, "\n");
   send(modes_.interject(boost::replace_all_copy(std::exchange(kept_reports_, {}), "\n", "\r\n")));
 }
 
 // A printed line would scroll a full-screen program's picture out of place, and be lost with it.
-void Relay::show_banner(std::string_view lines) {
+void PtyRelay::show_banner(std::string_view lines) {
   const auto each = split(lines, '\n');
   if (each.empty()) return;
   send(modes_.interject(banner(printable(each.back()), terminal_.size())));
@@ -136,13 +137,13 @@ void Relay::show_banner(std::string_view lines) {
   });
 }
 
-bool Relay::is_full_screen_on(const struct stat& file) const {
+bool PtyRelay::is_full_screen_on(const struct stat& file) const {
   if (!reports_ || !modes_.on_alternate_screen()) return false;
   const auto own = status_of(slave());
   return own && FileId::of(*own) == FileId::of(file);
 }
 
-void Relay::show(std::string_view output) {
+void PtyRelay::show(std::string_view output) {
   if (output.empty()) return;
   send(output);
   modes_.observe(output);
@@ -150,12 +151,12 @@ void Relay::show(std::string_view output) {
   if (!modes_.on_alternate_screen()) print_reports();
 }
 
-void Relay::send(std::string_view bytes) {
+void PtyRelay::send(std::string_view bytes) {
   if (!terminal_.adds_carriage_returns()) return terminal_.output().send(bytes);
   terminal_.output().send(boost::replace_all_copy(std::string(bytes), "\r\n", "\n"));
 }
 
-void Relay::hold() {
+void PtyRelay::hold() {
   if (held_) return;
   read_what_is_there();
   terminal_.output().send(modes_.leave());
@@ -163,7 +164,7 @@ void Relay::hold() {
   update_watches();
 }
 
-void Relay::resume() {
+void PtyRelay::resume() {
   if (!held_) return;
   terminal_.output().send(modes_.reenter());
   show(*std::exchange(held_, std::nullopt));
@@ -173,7 +174,7 @@ void Relay::resume() {
 
 // Most programs redraw only for a size that really changed, so it stays changed until a while after the
 // program has written again.
-void Relay::force_repaint() {
+void PtyRelay::force_repaint() {
   winsize narrower = terminal_.window();
   narrower.ws_col = static_cast<unsigned short>(terminal_.size().columns - 1);
   ::ioctl(master_.get(), TIOCSWINSZ, &narrower);
@@ -181,7 +182,7 @@ void Relay::force_repaint() {
   repainting_ = loop_.after(max_wait_for_repaint, [this] { copy_size(); });
 }
 
-bool Relay::copy_size() {
+bool PtyRelay::copy_size() {
   silent_since_resize_ = false;
   repainting_ = {};
   const winsize real = terminal_.window();
@@ -190,7 +191,7 @@ bool Relay::copy_size() {
   return std::memcmp(&own, &real, sizeof own) != 0 && ::ioctl(master_.get(), TIOCSWINSZ, &real) == 0;
 }
 
-void Relay::send_echoed_lines(std::string_view lines) {
+void PtyRelay::send_echoed_lines(std::string_view lines) {
   termios modes{};
   if (lines.empty() || ::tcgetattr(slave(), &modes) != 0) return;
   termios silent = modes;
@@ -202,7 +203,7 @@ void Relay::send_echoed_lines(std::string_view lines) {
   ::tcsetattr(slave(), TCSANOW, &modes);
 }
 
-void Relay::interrupt() {
+void PtyRelay::interrupt() {
   termios modes{};
   if (::tcgetattr(slave(), &modes) == 0 && (modes.c_lflag & ISIG) != 0) {
     ::ioctl(master_.get(), TIOCSIG, SIGINT);
@@ -211,13 +212,13 @@ void Relay::interrupt() {
   }
 }
 
-void Relay::hang_up() {
+void PtyRelay::hang_up() {
   output_readable_ = {};
   input_.close();
   master_.reset();
 }
 
-void Relay::finish(const std::function<bool()>& give_up) {
+void PtyRelay::finish(const std::function<bool()>& give_up) {
   resume();
   read_what_is_there();
   show(clipboard_.kept_back());

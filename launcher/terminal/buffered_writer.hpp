@@ -6,9 +6,9 @@ namespace execgate {
 
 // Writes to a non-blocking descriptor, and keeps what it will not take yet. What cannot ever be written,
 // as after a hang-up, is dropped.
-class Outbox {
+class BufferedWriter {
  public:
-  Outbox(EventLoop& loop, Fd fd) : loop_(loop), fd_(std::move(fd)) {}
+  BufferedWriter(EventLoop& loop, Fd fd) : loop_(loop), fd_(std::move(fd)) {}
 
   void send(std::string_view bytes);
   size_t waiting() const { return queued_.size() - sent_; }

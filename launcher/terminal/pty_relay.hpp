@@ -9,11 +9,11 @@
 namespace execgate {
 
 // The sandbox's pseudo-terminal, and the bytes between it and the real one.
-class Relay {
+class PtyRelay {
  public:
-  static Result<std::unique_ptr<Relay>> create(EventLoop& loop, const View& view, RealTerminal& terminal);
-  Relay(EventLoop& loop, RealTerminal& terminal, Fd master, Fd for_input, Fd slave);
-  ~Relay();
+  static Result<std::unique_ptr<PtyRelay>> create(EventLoop& loop, const View& view, RealTerminal& terminal);
+  PtyRelay(EventLoop& loop, RealTerminal& terminal, Fd master, Fd for_input, Fd slave);
+  ~PtyRelay();
 
   int slave() const { return slave_.get(); }
   // From here on execgate's own stderr, if it is the terminal, goes through the relay too.
@@ -22,7 +22,7 @@ class Relay {
   void finish(const std::function<bool()>& give_up);
   void hang_up();
 
-  Outbox& input() { return input_; }
+  BufferedWriter& input() { return input_; }
   void send_echoed_lines(std::string_view lines);
   // As if Ctrl-C had been typed.
   void interrupt();
@@ -53,7 +53,7 @@ class Relay {
   Fd slave_;
   Fd reports_;
   Fd own_stderr_;
-  Outbox input_;
+  BufferedWriter input_;
   ClipboardQueryFilter clipboard_;
   ScreenModes modes_;
   std::optional<std::string> held_;

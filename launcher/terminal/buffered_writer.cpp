@@ -1,17 +1,17 @@
-#include "launcher/terminal/outbox.hpp"
+#include "launcher/terminal/buffered_writer.hpp"
 
 #include <poll.h>
 #include <sys/epoll.h>
 
 namespace execgate {
 
-size_t Outbox::write_some(std::string_view bytes) {
+size_t BufferedWriter::write_some(std::string_view bytes) {
   const ssize_t count = ::write(fd_.get(), bytes.data(), bytes.size());
   if (count >= 0) return static_cast<size_t>(count);
   return errno == EAGAIN || errno == EINTR ? 0 : bytes.size();
 }
 
-void Outbox::send(std::string_view bytes) {
+void BufferedWriter::send(std::string_view bytes) {
   if (waiting() == 0 && !bytes.empty()) bytes.remove_prefix(write_some(bytes));
   if (bytes.empty()) return;
   queued_.append(bytes);
@@ -23,13 +23,13 @@ void Outbox::send(std::string_view bytes) {
   if (watching) writable_ = std::move(*watching);
 }
 
-void Outbox::flush() {
+void BufferedWriter::flush() {
   sent_ += write_some(std::string_view(queued_).substr(sent_));
   if (sent_ >= waiting()) queued_.erase(0, std::exchange(sent_, 0));
   if (waiting() == 0) writable_ = {};
 }
 
-void Outbox::drain(const std::function<bool()>& give_up) {
+void BufferedWriter::drain(const std::function<bool()>& give_up) {
   while (waiting() > 0) {
     pollfd wanted{fd_.get(), POLLOUT, 0};
     if (::poll(&wanted, 1, 1000) == 0 && give_up()) return;
@@ -37,7 +37,7 @@ void Outbox::drain(const std::function<bool()>& give_up) {
   }
 }
 
-void Outbox::close() {
+void BufferedWriter::close() {
   writable_ = {};
   fd_.reset();
   queued_.clear();
