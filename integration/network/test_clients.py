@@ -118,7 +118,8 @@ def test_npm_install(box, web, run):
             web.folder)
     (web.folder / "tiny").write_text(json.dumps({"name": "tiny", "dist-tags": {"latest": "1.0.0"}, "versions": {
         "1.0.0": {**manifest, "dist": {"tarball": "https://a.test/t.tgz"}}}}))
-    result = run("npm install --prefix . --no-audit --no-update-notifier --registry https://a.test tiny")
+    result = run("npm install --prefix . --no-audit --no-update-notifier --cafile trusted.pem "
+                 "--registry https://a.test tiny")
     assert (box.ws / "node_modules/tiny/package.json").exists(), result
 
 

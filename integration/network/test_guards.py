@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from harness import wait_for
-from network.hosts import FIRST, OWN, RESOLVER, SECOND, policy, python
+from network.hosts import FIRST, FIRST_V6, OWN, RESOLVER, SECOND, policy, python
 
 
 @pytest.mark.parametrize("mode", ["address", "path", "link", "dup"])
@@ -32,7 +32,7 @@ SIDE_DOORS = """
 import ctypes, socket, struct, sys
 from socket import *
 there = (sys.argv[1], 7)
-by_way_of_near = [(IPPROTO_IP, 8, struct.pack("i8x", if_nametoindex("near")))]
+by_way_of_near = [(IPPROTO_IP, 8, struct.pack("i8x", if_nameindex()[-1][0]))]
 source_route = bytes([131, 7, 4]) + inet_aton(there[0]) + bytes(1)
 def udp(): return socket(AF_INET, SOCK_DGRAM)
 def connected_udp(): s = udp(); s.connect(there); return s
@@ -64,13 +64,17 @@ for name, door in doors.items():
     except OSError: pass
 connected_udp().dup().send(b"x")
 """
+# In the private view these succeed, and lead nowhere.
+CONTAINED = ["udp", "udp over ipv6", "udp with pktinfo", "udp from a duplicate", "connected udp", "multicast",
+             "udp-lite"]
 
 
 @pytest.mark.parametrize("user", [0, 4242])
 def test_side_doors_are_shut_even_where_all_tcp_is_allowed(box, net, user):
     box.user = user
     result = box.run(python(SIDE_DOORS, FIRST), policy(network="allow"))
-    assert (result.returncode, result.stdout) == (0, "") and "allowUdp" in result.stderr
+    assert (result.returncode, result.stdout.splitlines()) == (0, CONTAINED * (box.view == "private")), result
+    assert "allowUdp" in result.stderr
     assert net.packets() == []
     box.bare(python(SIDE_DOORS.partition("doors =")[0] + "udp().sendto(b'x', there)", FIRST))
     assert (FIRST, 17) in net.packets()
@@ -84,9 +88,26 @@ import socket
 s = socket.socket(type=socket.SOCK_DGRAM)
 for host in "a.test", "{SECOND}", "b.test":
     s.sendto(b"time", (host, 123))
-    print(s.recvfrom(9) == (b"TIME", (socket.gethostbyname(host), 123)))"""), policy(allowUdp=["a.test:123", SECOND]))
+    if host != "b.test":
+        print(s.recvfrom(9) == (b"TIME", (socket.gethostbyname(host), 123)))"""),
+                     policy(allowUdp=["a.test:123", SECOND]))
     assert result.stdout == "True\nTrue\n" and "denied: connect to udp:b.test:123" in result.stderr
     assert "b.test" not in net.queries
+
+
+def test_connected_udp_reaches_what_is_allowed_and_is_told_of_the_rest(box, net):
+    for address in (FIRST, FIRST_V6, SECOND, "127.0.0.1"):
+        net.udp(address, 123, bytes.upper)
+    result = box.run(python("""
+import socket, sys
+for host in sys.argv[1:]:
+    s = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM)
+    s.connect((host, 123))
+    try: print(s.send(b"a" * 2000), s.recv(3000) == b"A" * 2000)
+    except (PermissionError, ConnectionRefusedError): print("refused")""", FIRST, FIRST_V6, "127.0.0.1", SECOND),
+                     policy(allowUdp=[FIRST, FIRST_V6, "localhost:123"]))
+    assert result.stdout == "2000 True\n" * 3 + "refused\n", result
+    assert [record["decision"] for record in box.audit(kind="network")] == ["allow"] * 3 + ["deny"]
 
 
 def test_datagrams_from_strangers_are_not_delivered(box, net):

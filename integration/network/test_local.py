@@ -64,6 +64,7 @@ def test_other_loopback_listeners_need_a_rule(box, net, rules, reached):
     assert len(net.requests) == 3 * reached and ("--allow-network localhost:80" in result.stderr) != reached
 
 
+@pytest.mark.only(view="shared", reason="the private view shares no port with the host")
 def test_sharing_a_port_with_an_outsider_does_not_make_it_ones_own(box):
     share = "import socket; server = socket.create_server(('127.0.0.1', 8000), reuse_port=True)\n"
     outsider = box.spawn(python(share + "print(flush=True); input()"), stdin=subprocess.PIPE)
@@ -72,7 +73,8 @@ def test_sharing_a_port_with_an_outsider_does_not_make_it_ones_own(box):
 
 
 def test_no_rule_opens_another_sandbox(box, net):
-    other = box.spawn([box.binary, "run", "--", "bash", "-c", SERVE])
+    other = box.spawn([box.binary, "run", "--policy", '{"default": "allow", "allowListen": [8000]}', "--",
+                       "bash", "-c", SERVE])
     other.stdout.readline()
     assert box.bare("curl -s localhost:8000").returncode == 0
     result = box.run(f"curl -s 127.0.0.1:8000 {OWN}:8000", policy("localhost", OWN))
@@ -151,6 +153,15 @@ fresh.sendto(b"hello", "allowed")"""), policy(allowSockets=[str(box.ws / "allowe
     assert receivers["allowed"].recv(9) == b"hello"
     with pytest.raises(BlockingIOError):
         receivers["denied"].recv(9)
+
+
+def test_datagrams_reach_an_abstract_name_only_where_it_is_listed(box):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as receiver:
+        receiver.bind("\0notify")
+        for word, listed in ("unlisted", []), ("listed", ["@notify"]):
+            box.run(python(f"import socket; socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)"
+                           f".sendto(b'{word}', '\\0notify')"), policy(allowSockets=listed))
+        assert receiver.recv(9) == b"listed"
 
 
 def test_waiting_for_a_server_at_the_hosts_own_address_asks_nothing(box, net):

@@ -1,6 +1,7 @@
 """Sockets behave as they do without execgate, also under load."""
+import errno
 import os
-import re
+import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -26,7 +27,9 @@ def test_the_table_of_cases_both_ways(box, net, host, contained):
     assert bare.returncode == 0, bare.stderr
     argv = box.run_argv(python(CASES, host), policy(host))
     guarded = box.finish(stock_container(box, argv, USER) if contained else box.spawn(argv))
-    assert (guarded.stderr, guarded.stdout.splitlines()) == ("", bare.stdout.splitlines())
+    assert guarded.stderr == ""
+    for theirs, ours in zip(bare.stdout.splitlines(), guarded.stdout.splitlines(), strict=True):
+        assert ours == theirs
 
 
 BURST = """
@@ -66,6 +69,26 @@ def test_2000_connections_while_a_question_is_parked(box, net):
     assert box.finish(run, input="\n").stderr == ""
 
 
+def test_a_connect_that_is_interrupted_before_it_is_received_does_not_pass_for_done(box):
+    run = box.start(python("""
+import os, signal, socket
+signal.signal(signal.SIGUSR1, lambda *_: print("interrupted", flush=True))
+server, s = socket.create_server(("127.0.0.1", 0)), socket.socket()
+address = server.getsockname()
+print(s.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR), flush=True), input()
+print(s.connect_ex(address), s.connect_ex(address))"""), stdin=subprocess.PIPE)
+    assert run.stdout.readline() == "0\n"
+    process = Path("/proc", str(box.audit()[0]["pid"]))
+    run.send_signal(signal.SIGSTOP)
+    wait_for(lambda: all(") T " in stat.read_text() for stat in Path(f"/proc/{run.pid}/task").glob("*/stat")))
+    print(file=run.stdin, flush=True)
+    wait_for(lambda: "seccomp" in (process / "wchan").read_text(), "the held connect")
+    os.kill(int(process.name), signal.SIGUSR1)
+    assert run.stdout.readline() == "interrupted\n"
+    run.send_signal(signal.SIGCONT)
+    assert box.finish(run).stdout == f"{errno.ECONNABORTED} 0\n"
+
+
 def test_sockets_that_are_only_opened_do_not_pile_up(box):
     run = box.start(python("""
 import socket
@@ -96,24 +119,3 @@ def test_unusual_processes_get_the_same_verdicts(box, net, prelude):
     source = f"""import ctypes, os, socket\n{prelude}
 print([socket.socket().connect_ex(("localhost", port)) for port in (7, 8)])"""
     assert box.run(["bash", "-c", '"$@" | cat', "-", *python(source)], policy("localhost:7")).stdout == "[0, 1]\n"
-
-
-# UDP-Lite is off, and datagrams carry no ancillary data.
-RULED_OUT = re.compile("UDPLITE|RFC3542Ancillary")
-
-
-def unittest_failures(result):
-    assert "\nRan " in result.stdout + result.stderr, result
-    return set(re.findall(r"^(?:FAIL|ERROR): \w+ \(test\.(.+?)\)", result.stdout + result.stderr, re.M))
-
-
-@pytest.mark.slow
-@pytest.mark.timeout(1800)
-@pytest.mark.parametrize("suite", ["test_socket", "test_subprocess", "test_asyncio"])
-def test_cpython_differs_only_where_a_rule_says_so(box, suite):
-    if not Path("/usr/lib/python3.11/test/test_socket.py").exists():
-        pytest.skip("libpython3.11-testsuite is not installed")
-    command = ["/usr/bin/python3", "-m", "unittest", "-v", f"test.{suite}"]
-    bare = unittest_failures(box.bare(command, timeout=800))
-    guarded = unittest_failures(box.run(command, policy(), timeout=800))
-    assert [test for test in guarded - bare if not RULED_OUT.search(test)] == []

@@ -158,6 +158,7 @@ void Call::check_parked() {
   auto on_abandoned = std::exchange(on_abandoned_, nullptr);
   const int code = is_waiting() ? interruption_code() : ESRCH;
   if (code == 0) return park(interruption_, std::move(on_abandoned));
+  listener_.last_interruption_ = EventLoop::Clock::now();
   fail(code);
   if (on_abandoned) on_abandoned();
 }

@@ -70,6 +70,9 @@ void Listener::start_standby() {
 }
 
 void Listener::dispatch(const seccomp_notif& received) {
+  // The kernel numbers the calls, so a gap tells of one that was never received.
+  if (last_id_ && received.id != *last_id_ + 1) last_interruption_ = EventLoop::Clock::now();
+  last_id_ = received.id;
   const CallSite site{received.data.arch, received.data.nr, received.data.instruction_pointer};
   Call::Notification notification{received.id, site, {}};
   for (size_t i = 0; i < notification.args.size(); ++i) {

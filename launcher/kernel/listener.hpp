@@ -28,6 +28,8 @@ class Listener {
   // From now on every trapped call fails with ENOSYS.
   void stop();
   TargetContext& context() { return context_; }
+  // When a signal was last found to have ended a held call.
+  EventLoop::Clock::time_point last_interruption() const { return last_interruption_; }
   // Picks the threads whose refusal lines go to execgate's own stderr.
   std::function<bool(const Target&)> diverts_refusal = [](const Target&) { return false; };
 
@@ -43,6 +45,8 @@ class Listener {
   Subscription watch_;
   std::unique_ptr<StandbyReceiver> standby_;
   uint64_t calls_received_ = 0;
+  std::optional<uint64_t> last_id_;
+  EventLoop::Clock::time_point last_interruption_;
   TargetContext context_;
   std::map<Gate, Handler> handlers_;
   FilterRules filter_;

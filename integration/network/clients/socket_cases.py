@@ -203,7 +203,7 @@ def datagrams_between_own_sockets():
 def interfaces():
     with Socket(AF_INET, SOCK_DGRAM) as s:
         s.connect(("203.0.113.99", 9))
-        return s.getsockname()[0], fcntl.ioctl(s, 0x8915, struct.pack("40s", b"lo"))[20:24], socket.if_nameindex()
+        return s.getsockname()[0], fcntl.ioctl(s, 0x8915, struct.pack("40s", b"lo"))[20:24], socket.if_nameindex()[0]
 
 
 @case

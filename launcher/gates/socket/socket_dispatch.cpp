@@ -2,6 +2,7 @@
 
 #include <netinet/tcp.h>
 
+#include "launcher/gates/socket/sockets/interrupted_connect.hpp"
 #include "launcher/gates/socket/sockets/socket_kinds.hpp"
 #include "launcher/kernel/socket_io.hpp"
 
@@ -22,6 +23,8 @@ Result<> SocketDispatch::handle(const CallPtr& trapped) {
   if (const auto datagram = std::dynamic_pointer_cast<DatagramSocket>(socket)) {
     return datagrams_.handle(call, datagram);
   }
+  if (asks_for_socket_error(call))
+    return tell_socket_error(call, core_.services.listener, [&] { return socket; });
   if (call.name == "connect") return connector_.connect(call, *inode);
   if (call.name != "listen") return call.proceed();
   return socket ? listen(call, socket) : listen_again(call, *inode);

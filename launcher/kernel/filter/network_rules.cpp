@@ -78,6 +78,8 @@ void add_network_rules(FilterRules& filter, FilterVariant variant) {
   // Other families have pairs too, such as TIPC, which is a network.
   for (uint64_t bit = 2; bit < AF_MAX; bit *= 2) filter.trap(Gate::socket, "socketpair", {has_bits(0, bit)});
 
+  // It is how a program learns what became of a connect that a signal interrupted.
+  filter.trap(Gate::socket, "getsockopt", {int_is(1, SOL_SOCKET), int_is(2, SO_ERROR)});
   filter.trap(Gate::socket, "sendto", {has_bits(3, MSG_FASTOPEN)});
   filter.trap(Gate::socket, "sendmsg", {has_bits(2, MSG_FASTOPEN)});
   filter.trap(Gate::socket, "sendmmsg", {has_bits(3, MSG_FASTOPEN)});

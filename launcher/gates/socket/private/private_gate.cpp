@@ -2,6 +2,7 @@
 
 #include "launcher/gates/socket/private/private_connector.hpp"
 #include "launcher/gates/socket/private/private_unix_access.hpp"
+#include "launcher/gates/socket/sockets/interrupted_connect.hpp"
 #include "launcher/gates/socket/sockets/socket_kinds.hpp"
 #include "launcher/kernel/socket_io.hpp"
 
@@ -40,6 +41,10 @@ class PrivateGate : public NetworkGate {
   Result<> handle(const SocketCall& call) {
     if (call.name == "connect") return connector_.connect(call);
     if (call.name == "listen") return listen(call);
+    if (asks_for_socket_error(call)) {
+      return tell_socket_error(call, core_.services.listener,
+                               [&] { return HeldSocket::take(call.target(), call.fd()).value_or(nullptr); });
+    }
     if (call.name == "getsockopt") return tell_peer(call);
     if (call.name == "socket" || call.name == "socketpair") return create(call);
     const int error = side_door_error(call);

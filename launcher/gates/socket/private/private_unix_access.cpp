@@ -8,6 +8,13 @@
 #include "launcher/sandbox/landlock.hpp"
 
 namespace execgate {
+namespace {
+
+SocketAddress abstract_address(const std::string& name) {
+  return SocketAddress::of_unix('\0' + name.substr(1));
+}
+
+}  // namespace
 
 Result<ListedSockets> PrivateUnixAccess::own_sockets_at(std::string_view name, int file, int type) {
   auto sockets = TRY(list_at(network_.diag(), name, file, type, network_.init()));
@@ -30,24 +37,40 @@ bool PrivateUnixAccess::is_private_folder(std::string_view place) const {
 }
 
 Result<> PrivateUnixAccess::forward_datagrams(EventLoop& loop, const Entry& abstract_name) {
-  const auto address = SocketAddress::of_unix('\0' + abstract_name.text.substr(1));
-  Forwarder& forwarder = forwarders_.emplace_back(
-      Forwarder{TRY(network_.open_socket(AF_UNIX, SOCK_DGRAM)), TRY(open_socket(AF_UNIX, SOCK_DGRAM))});
+  const auto address = abstract_address(abstract_name.text);
+  Forwarder& forwarder =
+      forwarders_.emplace_back(Forwarder{abstract_name.text, TRY(network_.open_socket(AF_UNIX, SOCK_DGRAM)),
+                                         TRY(open_socket(AF_UNIX, SOCK_DGRAM))});
   // Several layers may list one name.
   if (bind(forwarder.inside.get(), address.get(), address.size) != 0) return {};
-  const auto pass_on = [this, &forwarder, address, place = abstract_name.text](uint32_t) {
-    const InterruptTimer timer;  // descriptors that ride along are closed, and may linger
-    const auto datagram = receive_datagram(forwarder.inside.get());
-    const Ruling ruling = judge(rules_, place, {});
-    if (!datagram || ruling.decision != Decision::allow) return;
-    forwarder.recorded =
-        forwarder.recorded || hosts_.record("unix:" + place, Caller::unknown(), ruling).allowed;
-    if (forwarder.recorded)
-      sendto(forwarder.outside.get(), datagram->second.data(), datagram->second.size(), MSG_NOSIGNAL,
-             address.get(), address.size);
-  };
-  forwarder.watch = TRY(loop.watch(forwarder.inside.get(), EPOLLIN, pass_on));
+  forwarder.watch =
+      TRY(loop.watch(forwarder.inside.get(), EPOLLIN, [this, &forwarder](uint32_t) { pass_on(forwarder); }));
   return {};
+}
+
+bool PrivateUnixAccess::pass_on(Forwarder& forwarder) {
+  const auto datagram = [&] {
+    const InterruptTimer timer;  // descriptors that ride along are closed, and may linger
+    return receive_datagram(forwarder.inside.get());
+  }();
+  if (!datagram) return false;
+  const Ruling ruling = judge(rules_, forwarder.name, {});
+  if (ruling.decision != Decision::allow) return true;
+  forwarder.recorded =
+      forwarder.recorded || hosts_.record("unix:" + forwarder.name, Caller::unknown(), ruling).allowed;
+  const auto address = abstract_address(forwarder.name);
+  if (forwarder.recorded)
+    sendto(forwarder.outside.get(), datagram->second.data(), datagram->second.size(), MSG_NOSIGNAL,
+           address.get(), address.size);
+  return true;
+}
+
+PrivateUnixAccess::~PrivateUnixAccess() {
+  for (Forwarder& forwarder : forwarders_) {
+    shutdown(forwarder.inside.get(), SHUT_RD);  // nothing more can arrive
+    while (pass_on(forwarder)) {
+    }
+  }
 }
 
 // The kernel has each name as it was given to bind(), so a relative one is looked for in the workspace.

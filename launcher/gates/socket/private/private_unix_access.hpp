@@ -17,6 +17,9 @@ class PrivateUnixAccess : public UnixAccess {
         network_(network),
         private_folders_(std::move(private_folders)) {}
 
+  // What a program sent just before the end still goes out.
+  ~PrivateUnixAccess() override;
+
   // The host's abstract names mean nothing inside. This binds one there, and passes its datagrams on.
   Result<> forward_datagrams(EventLoop& loop, const Entry& abstract_name);
 
@@ -26,11 +29,14 @@ class PrivateUnixAccess : public UnixAccess {
   bool is_private_folder(std::string_view place) const override;
 
   struct Forwarder {
+    std::string name;  // with a leading @
     Fd inside;
     Fd outside;
     Subscription watch{};
     bool recorded = false;
   };
+  bool pass_on(Forwarder& forwarder);
+
   OwnNetwork& network_;
   Words private_folders_;
   std::list<Forwarder> forwarders_;
