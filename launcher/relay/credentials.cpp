@@ -2,7 +2,7 @@
 
 #include "engine/secrets/withholding.hpp"
 #include "launcher/base/io.hpp"
-#include "launcher/relay/interception.hpp"
+#include "launcher/relay/program/interception.hpp"
 #include "launcher/setup/trust_files.hpp"
 #include "launcher/state/secret_store.hpp"
 

@@ -12,7 +12,7 @@
 
 #include "launcher/base/io.hpp"
 #include "launcher/kernel/socket_io.hpp"
-#include "launcher/relay/relayed_connection.hpp"
+#include "launcher/relay/program/relayed_connection.hpp"
 
 namespace execgate {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/hosts/host_rule.hpp"
-#include "engine/wire/request_check.hpp"
+#include "engine/http/request_reader.hpp"
 #include "launcher/base/fd.hpp"
 
 namespace execgate {

@@ -1,5 +1,5 @@
 #include "engine/hosts/host_rule.hpp"
-#include "engine/wire/stream_check.hpp"
+#include "engine/http/stream_check.hpp"
 
 // The first byte says how the network cuts the rest into pieces.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,4 +1,4 @@
-#include "launcher/relay/interception.hpp"
+#include "launcher/relay/program/interception.hpp"
 
 #include <sys/socket.h>
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/wire/request_check.hpp"
+#include "engine/http/request_reader.hpp"
 
 namespace execgate {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/hosts/host_rule.hpp"
-#include "launcher/relay/tls_stream.hpp"
+#include "launcher/relay/program/tls_stream.hpp"
 
 namespace execgate {
 

@@ -1,4 +1,4 @@
-#include "launcher/relay/authority.hpp"
+#include "launcher/relay/program/authority.hpp"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>

@@ -1,4 +1,4 @@
-#include "engine/wire/request_check.hpp"
+#include "engine/http/request_reader.hpp"
 
 #include <boost/beast/http/basic_parser.hpp>
 

@@ -1,10 +1,10 @@
-#include "launcher/relay/relayed_connection.hpp"
+#include "launcher/relay/program/relayed_connection.hpp"
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 
-#include "engine/wire/stream_check.hpp"
+#include "engine/http/stream_check.hpp"
 #include "launcher/kernel/socket_io.hpp"
 
 namespace execgate {

@@ -1,4 +1,4 @@
-#include "engine/wire/stream_check.hpp"
+#include "engine/http/stream_check.hpp"
 
 #include <algorithm>
 #include <cstring>

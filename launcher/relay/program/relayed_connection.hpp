@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "launcher/relay/credentials.hpp"
-#include "launcher/relay/pipe_pool.hpp"
+#include "launcher/relay/program/pipe_pool.hpp"
 #include "launcher/relay/relay.hpp"
 
 namespace execgate {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/secrets/credential.hpp"
-#include "launcher/relay/authority.hpp"
+#include "launcher/relay/program/authority.hpp"
 #include "launcher/relay/credentials.hpp"
 
 namespace execgate {

@@ -1,4 +1,4 @@
-#include "launcher/relay/tls_stream.hpp"
+#include "launcher/relay/program/tls_stream.hpp"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
