@@ -9,6 +9,7 @@ find_library(LIBCAP libcap.a REQUIRED)
 find_library(LIBCARES NAMES libcares.a libcares_static.a REQUIRED)
 find_library(LIBEXPAT libexpat.a REQUIRED)
 find_library(LIBYAML libyaml.a REQUIRED)
+find_library(LIBZ libz.a REQUIRED)
 find_library(LIBSSL libssl.a REQUIRED)
 find_library(LIBCRYPTO libcrypto.a REQUIRED)
 # Some distributions build OpenSSL with these. Where it does not use them, they add nothing to the binary.

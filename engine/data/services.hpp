@@ -17,6 +17,8 @@ struct Service {
   std::string_view git_host{};            // takes the credential as the password of git over https
   // Where a client keeps a login that one of the variables would override: VARIABLE/file.
   std::string_view login_file{};
+
+  bool serves_models() const { return git_host.empty(); }
 };
 
 std::span<const Service> known_services();

@@ -21,9 +21,22 @@ Variable read_variable(const Environment& environment, std::string_view lower, s
   return variable;
 }
 
-std::string authorization_header(std::string_view login) {
-  const std::string whole = percent_decoded(login) + (login.find(':') == std::string_view::npos ? ":" : "");
-  return fmt::format("Proxy-Authorization: Basic {}\r\n", to_base64(whole));
+constexpr const char* proxy_variables[] = {"all_proxy",   "ALL_PROXY",  "https_proxy",
+                                           "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"};
+
+// Those for tunnels and for plain requests. Few proxies tunnel to port 80, but all take plain requests.
+std::pair<Variable, Variable> chosen_variables(const Environment& environment) {
+  Variable general = read_variable(environment, "https_proxy", "HTTPS_PROXY");
+  if (general.value.empty()) general = read_variable(environment, "all_proxy", "ALL_PROXY");
+  const Variable plain = read_variable(environment, "http_proxy", "HTTP_PROXY");
+  return {general, plain.value.empty() ? general : plain};
+}
+
+std::string authorization_in(const Variable& variable) {
+  const auto login = Url::split_server(variable.value).login;
+  if (!login) return "";
+  return "Basic " +
+         to_base64(percent_decoded(*login) + (login->find(':') == std::string_view::npos ? ":" : ""));
 }
 
 // An error never repeats the value, which may hold a password.
@@ -34,7 +47,7 @@ Result<std::optional<Proxy>> parse_proxy(const Variable& variable, bool tunnels)
   if (!url.scheme.empty() && !url.has_scheme("http")) {
     return fail("{}: only an http:// proxy can be the upstream; unset it to connect directly", variable.name);
   }
-  Proxy proxy{{}, url.login ? authorization_header(*url.login) : "", tunnels};
+  Proxy proxy{{}, tunnels};
   const auto server = Destination::parse(url.authority);
   if (!server) return fail("{}: {}", variable.name, server.error().message);
   proxy.server = *server;
@@ -45,23 +58,26 @@ Result<std::optional<Proxy>> parse_proxy(const Variable& variable, bool tunnels)
 }  // namespace
 
 void ProxySettings::remove_variables(Environment& environment) {
-  for (const auto* name :
-       {"all_proxy", "ALL_PROXY", "https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"}) {
-    environment.unset(name);
+  for (const char* name : proxy_variables) environment.unset(name);
+}
+
+std::pair<std::string, std::string> ProxySettings::take_logins(Environment& environment) {
+  const auto [general, plain] = chosen_variables(environment);
+  for (const char* name : proxy_variables) {
+    const Url url = Url::split_server(environment.get(name).value_or(""));
+    if (url.login)
+      environment.set(name, fmt::format("{}://{}", url.scheme.empty() ? "http" : url.scheme, url.authority));
   }
+  return {authorization_in(general), authorization_in(plain)};
 }
 
 Result<ProxySettings> ProxySettings::read(const Environment& environment) {
-  const auto all = read_variable(environment, "all_proxy", "ALL_PROXY");
-  const auto secure = read_variable(environment, "https_proxy", "HTTPS_PROXY");
-  const auto plain = read_variable(environment, "http_proxy", "HTTP_PROXY");
+  const auto [general, plain] = chosen_variables(environment);
   auto exceptions = read_variable(environment, "no_proxy", "NO_PROXY").value;
 
   ProxySettings settings;
-  const Variable& general = secure.value.empty() ? all : secure;
   settings.secure_ = TRY(parse_proxy(general, true));
-  // Few proxies tunnel to port 80, but all take plain requests.
-  settings.plain_ = TRY(parse_proxy(plain.value.empty() ? general : plain, false));
+  settings.plain_ = TRY(parse_proxy(plain, false));
   std::ranges::replace(exceptions, ' ', ',');
   for (const auto exception : split(exceptions, ',')) settings.add_exception(exception);
   return settings;

@@ -7,7 +7,6 @@ namespace execgate {
 
 struct Proxy {
   Destination server;
-  std::string headers;  // whole lines, for each request to it
   bool tunnels = true;  // takes CONNECT; otherwise it takes plain HTTP requests
 };
 
@@ -15,7 +14,10 @@ struct Proxy {
 class ProxySettings {
  public:
   static Result<ProxySettings> read(const Environment& environment);
-  // Clients in the sandbox connect directly, and must not see a password.
+  // Leaves the variables their servers alone. Returns the values of Proxy-Authorization for tunnels and for
+  // plain requests; each is empty where there is no login.
+  static std::pair<std::string, std::string> take_logins(Environment& environment);
+  // Clients in the sandbox connect directly.
   static void remove_variables(Environment& environment);
 
   // Null for a destination that is reached directly.

@@ -1,23 +1,50 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "engine/http/frame_relay.hpp"
-#include "engine/secrets/credential.hpp"
-#include "engine/wire/http_message.hpp"
+#include "engine/http/inflater.hpp"
+#include "engine/http/request_reader.hpp"
+#include "engine/http/request_rewrite.hpp"
 
 namespace execgate {
 
-// The HTTP of one connection to a host that has a credential: bytes in, bytes out. Requests are checked,
-// given their secret and framed anew; replies are masked. Both directions flow at once, and no body is kept.
+// The HTTP of one inspected connection: bytes in, bytes out. Each request is checked, and held until the
+// caller admits or refuses it; replies are masked. Both directions flow at once, and bodies stream.
 class Conversation {
  public:
-  // Takes those of `credentials` that cover `host`; they must outlive it.
-  Conversation(Destination host, std::span<const Credential> credentials);
+  struct Options {
+    Destination host;
+    bool exclusive = false;  // no login but execgate's may be used
+    std::optional<ProxyForm> proxy{};
+  };
+  // `credentials` are those of the host, and must outlive it. Their secrets may change.
+  Conversation(Options options, std::vector<const Credential*> credentials)
+      : options_(std::move(options)), credentials_(std::move(credentials)) {}
 
   // The caller appends to a `from` buffer and calls advance(), and takes from the `to` buffers.
   std::string from_client, to_server, from_server, to_client;
   void advance();
+
+  // The request that waits for admit() or refuse(), or null.
+  const HttpHead* held_request() { return step_ == Step::held ? &requests_.head() : nullptr; }
+  std::span<const SecretUse> held_secret_uses() const { return uses_; }
+  // Why the held request must be refused, if it carries a login that may not be used here.
+  Result<> check_held_login();
+  // Reads the held request's small body too, and then holds it again.
+  void collect_body();
+  // Null unless it was collected. The caller may change it.
+  std::string* held_body() { return collected_ ? &*collected_ : nullptr; }
+
+  struct ReplyHandler {
+    std::function<void(int status)> on_status{};
+    // Where set, it is given the whole body of a small reply, and returns the one for the client.
+    std::function<Result<std::string>(int status, std::string_view body)> rewrite{};
+  };
+  void admit(ReplyHandler handler);
+  void refuse(std::string_view status, std::string_view cause);
+  void mask(std::string_view secret) { mask_.add(secret); }
 
   bool wants_client_bytes() const;
   bool awaits_reply() const { return !awaited_.empty(); }
@@ -31,26 +58,40 @@ class Conversation {
   State state() const { return state_; }
 
  private:
-  enum class Request { ordinary, head, websocket };
+  enum class Step { head, held, collecting, body };
+  struct Awaited {
+    bool is_head, is_websocket, takes_chunks;
+    bool must_be_plain;  // it may hold a secret, which could not be masked if it were compressed
+    ReplyHandler handler;
+  };
   Result<> relay_requests(std::string_view& input);
   Result<bool> begin_request(std::string_view& input);
+  void end_requests(std::string_view status, std::string_view cause);
   Result<> relay_replies(std::string_view& input);
   Result<bool> begin_reply(std::string_view& input);
-  void release_body(bool complete, bool chunked);
-  void refuse_request(std::string_view cause);
+  Result<> undo_coding(HttpHead& reply);
+  void send_reply_head(std::string text);
+  Result<> release_body(bool complete);
 
-  Destination host_;
+  Options options_;
   std::vector<const Credential*> credentials_;
   SecretMask mask_;
   State state_ = State::open;
 
-  std::optional<MessageReader> request_, reply_;
-  bool in_request_body_ = false, in_reply_body_ = false;
-  std::deque<Request> awaited_;
+  RequestReader requests_;
+  Step step_ = Step::head;
+  std::vector<SecretUse> uses_;
+  std::optional<std::string> collected_;
+  std::deque<Awaited> awaited_;
   bool takes_requests_ = true;
   bool has_server_ = true;
   std::string last_reply_;  // our own, sent once the server has answered the earlier requests
-  std::string request_body_, reply_body_;
+
+  std::optional<MessageReader> reply_;
+  bool in_reply_body_ = false;
+  bool rewrites_reply_ = false;
+  std::optional<Inflater> inflater_;
+  std::string reply_body_;
 
   bool is_websocket_ = false;
   FrameRelay frames_;

@@ -1,130 +1,75 @@
 #include "engine/http/request_reader.hpp"
 
-#include <boost/beast/http/basic_parser.hpp>
+#include <utility>
 
 namespace execgate {
+namespace {
 
-namespace http = boost::beast::http;
-using boost::beast::error_code;
-using boost::beast::iequals;
-
-// The head goes upstream as it was understood here, not as it was sent, so a server cannot read it otherwise.
-class RequestCheck::Parser : public http::basic_parser<true> {
- public:
-  Parser(const HostCheck& check_host, const ProxyForm* proxy) : check_host_(check_host), proxy_(proxy) {
-    header_limit(UINT32_MAX);
-    body_limit(UINT64_MAX);
+Result<> check_framing(const HttpHead& request) {
+  const auto lengths = request.values_of("Content-Length");
+  const auto codings = request.values_of("Transfer-Encoding");
+  if (lengths.size() + codings.size() > 1) return fail("it gives its length more than once");
+  if (!lengths.empty() && lengths.front().find_first_not_of("0123456789") != std::string_view::npos) {
+    return fail("its Content-Length is not a number");
   }
-
-  Result<size_t> feed(std::string_view bytes, std::string& cleared) {
-    const bool in_head = !is_header_done();
-    if (in_head && bytes.find("\r\n\r\n") == std::string_view::npos) {
-      if (bytes.find("\n\n") != std::string_view::npos) return fail("Its HTTP lines do not end in CRLF.");
-      return 0;
-    }
-    error_code error;
-    const size_t used = put(boost::asio::buffer(bytes.data(), bytes.size()), error);
-    if (error && (in_head || error != http::error::need_more)) {
-      return fail("Its HTTP request is malformed: {}.", error.message());
-    }
-    if (in_head) {
-      if (ambiguous_) return fail("Its HTTP request could be read in two ways.");
-      for (const auto& host : hosts_) TRY(check_host_(host));
-      cleared.append(head_).append(proxy_ ? proxy_->headers : "").append("\r\n");
-    } else {
-      const auto body = bytes.substr(0, used);
-      if (!std::exchange(was_data_, false) && has_bare_line_end(body)) {
-        return fail("Its HTTP chunks could be read in two ways.");
+  if (!codings.empty() && (request.version != 11 || !equal_but_for_case(codings.front(), "chunked"))) {
+    return fail("its Transfer-Encoding is not HTTP/1.1's chunked");
+  }
+  for (const HttpHeader& header : request.headers) {
+    // Some servers take an underscore for a hyphen.
+    if (header.is("Transfer_Encoding") || header.is("Content_Length"))
+      return fail("it gives a hidden length");
+    if (!header.is("Connection")) continue;
+    // A gateway drops the headers that are named here, and would then frame the request in its own way.
+    for (const std::string_view list : split(header.value, ',')) {
+      for (const std::string_view name : split(list, ' ')) {
+        const auto is_named = [&](std::string_view framing) { return equal_but_for_case(name, framing); };
+        if (is_named("Content-Length") || is_named("Transfer-Encoding") || is_named("Host")) {
+          return fail("its Connection header names {}", name);
+        }
       }
-      cleared += body;
     }
-    return used;
   }
-
-  bool may_switch() const { return may_switch_ && !proxy_; }
-
- private:
-  using Text = boost::beast::string_view;
-
-  static bool has_bare_line_end(std::string_view text) {
-    for (size_t i = 0; i < text.size(); ++i) {
-      if ((text[i] == '\n') != (i > 0 && text[i - 1] == '\r')) return true;
-    }
-    return false;
-  }
-
-  void on_request_impl(http::verb verb, Text method, Text raw_target, int version, error_code&) override {
-    std::string target(raw_target);
-    if (verb == http::verb::connect) {
-      hosts_.push_back(target);
-      may_switch_ = true;
-    } else if (target.starts_with('/')) {
-      if (proxy_) target.insert(0, "http://" + proxy_->authority);
-    } else if (const size_t scheme = target.find("://"); scheme != std::string::npos) {
-      const size_t start = scheme + 3;
-      hosts_.push_back(target.substr(start, target.find_first_of("/?", start) - start));
-    } else if (target != "*") {
-      ambiguous_ = true;
-    }
-    // A proxy would open a tunnel, or echo its own password.
-    if (proxy_ && (may_switch_ || iequals(method, "TRACE") ||
-                   !target.starts_with("http://" + proxy_->authority + "/"))) {
-      ambiguous_ = true;
-    }
-    version_ = version;
-    head_ = fmt::format("{} {} HTTP/1.{}\r\n", std::string_view(method), target, version % 10);
-  }
-
-  void on_field_impl(http::field field, Text name, Text value, error_code&) override {
-    if (field == http::field::host) hosts_.emplace_back(value);
-    if (field == http::field::transfer_encoding && (!iequals(value, "chunked") || version_ < 11)) {
-      ambiguous_ = true;
-    }
-    if (field == http::field::upgrade) {
-      // Requests in HTTP/2 cannot be followed. Without the offer, both sides stay with HTTP/1.1.
-      if (iequals(value.substr(0, 2), "h2")) return;
-      may_switch_ = true;
-    }
-    head_.append(name).append(": ").append(value).append("\r\n");
-  }
-
-  size_t on_body_impl(Text body, error_code&) override {
-    was_data_ = true;
-    return body.size();
-  }
-  size_t on_chunk_body_impl(uint64_t, Text body, error_code& error) override {
-    return on_body_impl(body, error);
-  }
-  void on_response_impl(int, Text, int, error_code&) override {}
-  void on_header_impl(error_code&) override {}
-  void on_body_init_impl(const boost::optional<uint64_t>&, error_code&) override {}
-  void on_chunk_header_impl(uint64_t, Text, error_code&) override {}
-  void on_finish_impl(error_code&) override {}
-
-  const HostCheck& check_host_;
-  const ProxyForm* proxy_;
-  std::string head_;
-  std::vector<std::string> hosts_;
-  int version_ = 0;
-  bool ambiguous_ = false;
-  bool may_switch_ = false;
-  bool was_data_ = false;
-};
-
-RequestCheck::RequestCheck(const HostCheck& check_host, const ProxyForm* proxy)
-    : parser_(std::make_unique<Parser>(check_host, proxy)) {}
-RequestCheck::~RequestCheck() = default;
-
-Result<size_t> RequestCheck::feed(std::string_view bytes, std::string& cleared) {
-  return parser_->feed(bytes, cleared);
+  return {};
 }
 
-bool RequestCheck::is_done() const {
-  return parser_->is_done();
+}  // namespace
+
+Result<> ProxyForm::apply(HttpHead& request) const {
+  const std::string origin = "http://" + authority;
+  if (request.target.starts_with('/')) request.target.insert(0, origin);
+  // A proxy would open a tunnel, or echo its own password.
+  if (equal_but_for_case(request.method, "CONNECT") || equal_but_for_case(request.method, "TRACE") ||
+      !request.target.starts_with(origin + "/")) {
+    return fail("it would be meant for the company proxy");
+  }
+  if (!authorization.empty()) request.headers.push_back({"Proxy-Authorization", authorization});
+  return {};
 }
 
-bool RequestCheck::may_switch() const {
-  return parser_->may_switch();
+Result<bool> RequestReader::read_head(std::string_view& input) {
+  if (between_requests_) {
+    // Some clients end a body with a line end that is not part of it.
+    if (had_request_) input.remove_prefix(std::min(input.find_first_not_of("\r\n"), input.size()));
+    if (input.empty()) return false;
+    message_.emplace(MessageReader::Kind::request, max_head_);
+    between_requests_ = false;
+  }
+  if (TRY(message_->read_head(input)).empty()) return false;
+  TRY(check_framing(head()));
+  had_request_ = true;
+  return true;
+}
+
+Result<bool> RequestReader::read_body(std::string_view& input, std::string& out, Framing framing) {
+  const bool reframes = head().chunked && framing != Framing::none;
+  chunks_.clear();
+  between_requests_ = TRY(message_->read_body(input, reframes ? chunks_ : out));
+  if (reframes) {
+    append_body(out, chunks_, between_requests_, true,
+                framing == Framing::with_trailers ? message_->trailers() : "");
+  }
+  return between_requests_;
 }
 
 }  // namespace execgate

@@ -1,37 +1,40 @@
 #pragma once
 
-#include <functional>
-#include <memory>
+#include <optional>
 
-#include "engine/base/result.hpp"
+#include "engine/wire/http_message.hpp"
 
 namespace execgate {
 
-// Is shown each host that a client names, as HOST or HOST:PORT. An error ends the connection.
-using HostCheck = std::function<Result<>(std::string_view)>;
-
 // For a connection that leads to a company's HTTP proxy, not to the host itself.
 struct ProxyForm {
-  std::string authority;  // of the host
-  std::string headers;    // whole lines
+  std::string authority;        // of the host
+  std::string authorization{};  // the value of Proxy-Authorization, if there is one
+
+  Result<> apply(HttpHead& request) const;
 };
 
-// Follows one HTTP/1 request to its end, so that the start of the next is known.
-class RequestCheck {
+// Every HTTP request passes through one of these, over TLS or not. It refuses what a server could read
+// otherwise than it does, and a request goes on as it was understood, not as it was sent. Between the head
+// and the body, the caller may take its time.
+class RequestReader {
  public:
-  RequestCheck(const HostCheck& check_host, const ProxyForm* proxy);
-  ~RequestCheck();
+  explicit RequestReader(size_t max_head = MessageReader::usual_max_head) : max_head_(max_head) {}
 
-  // Appends what may go upstream to `cleared`, and returns how much of `bytes` it used. The head is used
-  // whole.
-  Result<size_t> feed(std::string_view bytes, std::string& cleared);
-  bool is_done() const;
-  // Whether another protocol may follow this request.
-  bool may_switch() const;
+  // Each removes from `input` what it used.
+  // True once the head is complete.
+  Result<bool> read_head(std::string_view& input);
+  HttpHead& head() { return message_->head(); }
+  // True once the body is complete; the next request follows.
+  enum class Framing { none, without_trailers, with_trailers };
+  Result<bool> read_body(std::string_view& input, std::string& out, Framing framing);
 
  private:
-  class Parser;
-  std::unique_ptr<Parser> parser_;
+  size_t max_head_;
+  std::optional<MessageReader> message_;
+  bool between_requests_ = true;
+  bool had_request_ = false;
+  std::string chunks_;
 };
 
 }  // namespace execgate

@@ -7,16 +7,8 @@
 namespace execgate {
 namespace {
 
-std::vector<std::string_view> values_of(const HttpHead& head, std::string_view name) {
-  std::vector<std::string_view> values;
-  for (const HttpHeader& header : head.headers) {
-    if (header.is(name)) values.emplace_back(header.value);
-  }
-  return values;
-}
-
 Result<> check_host_header(const HttpHead& request, const Destination& host) {
-  const auto hosts = values_of(request, "Host");
+  const auto hosts = request.values_of("Host");
   if (hosts.size() != 1) return fail("it must have one Host header");
   const auto named = Destination::parse(hosts.front());
   if (!named || named->host() != host.host() || (named->port != 0 && named->port != host.port)) {
@@ -26,74 +18,35 @@ Result<> check_host_header(const HttpHead& request, const Destination& host) {
   return {};
 }
 
-Result<> check_framing(const HttpHead& request) {
-  const auto lengths = values_of(request, "Content-Length");
-  const auto codings = values_of(request, "Transfer-Encoding");
-  if (lengths.size() + codings.size() > 1) return fail("it gives its length more than once");
-  if (!lengths.empty() && lengths.front().find_first_not_of("0123456789") != std::string_view::npos) {
-    return fail("its Content-Length is not a number");
-  }
-  if (!codings.empty() && (request.version != 11 || !equal_but_for_case(codings.front(), "chunked"))) {
-    return fail("its Transfer-Encoding is not HTTP/1.1's chunked");
-  }
-  for (const HttpHeader& header : request.headers) {
-    // Some servers take an underscore for a hyphen.
-    if (header.is("Transfer_Encoding") || header.is("Content_Length"))
-      return fail("it gives a hidden length");
-    if (!header.is("Connection")) continue;
-    // A gateway drops the headers that are named here, and would then frame the request in its own way.
-    for (const std::string_view list : split(header.value, ',')) {
-      for (const std::string_view name : split(list, ' ')) {
-        const auto is_named = [&](std::string_view framing) { return equal_but_for_case(name, framing); };
-        if (is_named("Content-Length") || is_named("Transfer-Encoding") || is_named("Host")) {
-          return fail("its Connection header names {}", name);
-        }
-      }
-    }
-  }
-  return {};
-}
-
 bool is_git_request(const HttpHead& request) {
-  const std::string_view path = std::string_view(request.target).substr(0, request.target.find('?'));
+  const std::string_view path = Url::split(request.target).path();
   return path.ends_with("/info/refs") || path.ends_with("/git-upload-pack") ||
          path.ends_with("/git-receive-pack") || path.find("/info/lfs/") != std::string_view::npos;
 }
 
-std::string basic_login(std::string_view user, std::string_view password) {
-  return "Basic " + to_base64(fmt::format("{}:{}", user, password));
+std::string replaced(std::string text, std::string_view old, std::string_view with) {
+  const size_t at = text.find(old);
+  return at == std::string::npos ? text : text.replace(at, old.size(), with);
 }
 
-// Nothing where the value has no placeholder: a login of the agent's own passes as it is.
-std::optional<std::string> with_secret(const HttpHeader& header, const Credential& credential) {
-  if (header.value.find(placeholder) != std::string::npos) {
-    std::string value = credential.format;
-    const size_t slot = value.find("%s");
-    return slot == std::string::npos ? value : value.replace(slot, 2, credential.secret);
+const Credential* credential_for(const HttpHeader& header, std::span<const Credential* const> credentials) {
+  const std::string login = basic_login_of(header);
+  const std::string_view stand_in = placeholder_in(login.empty() ? header.value : login);
+  const Credential* first = nullptr;
+  for (const Credential* credential : credentials) {
+    if (!header.is(credential->header)) continue;
+    if (stand_in == credential->stand_in) return credential;
+    if (first == nullptr && credential->source != Credential::Source::login) first = credential;
   }
-  constexpr std::string_view basic = "Basic ";
-  if (!header.is("Authorization") || !equal_but_for_case(header.value.substr(0, basic.size()), basic))
-    return {};
-  const std::string login = from_base64(std::string_view(header.value).substr(basic.size()));
-  const size_t colon = login.find(':');
-  if (colon == std::string::npos) return {};
-  const std::string user = login.substr(0, colon);
-  const std::string password = login.substr(colon + 1);
-  if (password == placeholder) return basic_login(user, credential.secret);
-  if (user == placeholder) return basic_login(credential.secret, password);
-  return {};
+  return stand_in == placeholder ? first : nullptr;
 }
 
-bool put_secret(HttpHead& request, const Credential& credential) {
-  for (HttpHeader& header : request.headers) {
-    if (!header.is(credential.header)) continue;
-    auto value = with_secret(header, credential);
-    if (value) header.value = std::move(*value);
-    return value.has_value();
+std::string with_secret(const HttpHeader& header, const Credential& credential) {
+  if (const std::string login = basic_login_of(header); !placeholder_in(login).empty()) {
+    return "Basic " + to_base64(replaced(login, placeholder_in(login), credential.secret));
   }
-  if (!credential.for_git || !is_git_request(request)) return false;
-  request.headers.push_back({credential.header, basic_login("x-access-token", credential.secret)});
-  return true;
+  return credential.format.empty() ? replaced(header.value, placeholder_in(header.value), credential.secret)
+                                   : replaced(credential.format, "%s", credential.secret);
 }
 
 }  // namespace
@@ -103,33 +56,59 @@ Result<> check_request(const HttpHead& request, const Destination& host) {
   for (const std::string_view method : {"CONNECT", "TRACE", "TRACK"}) {
     if (equal_but_for_case(request.method, method)) return fail("its method is {}", method);
   }
-  TRY(check_host_header(request, host));
-  return check_framing(request);
+  return check_host_header(request, host);
 }
 
 bool asks_for_websocket(const HttpHead& request) {
-  const auto protocols = values_of(request, "Upgrade");
+  const auto protocols = request.values_of("Upgrade");
   return !request.has_body && protocols.size() == 1 && equal_but_for_case(protocols.front(), "websocket");
 }
 
-std::string rewritten_request(HttpHead request, std::span<const Credential* const> credentials) {
-  if (!asks_for_websocket(request)) {
-    std::erase_if(request.headers, [](const HttpHeader& header) { return header.is("Upgrade"); });
+std::string_view placeholder_in(std::string_view text) {
+  text.remove_prefix(std::min(text.find(placeholder), text.size()));
+  if (text.size() <= placeholder.size() || text[placeholder.size()] != '-')
+    return text.substr(0, placeholder.size());
+  const auto is_of_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
+  return {text.begin(), std::ranges::find_if_not(text, is_of_name)};
+}
+
+std::string basic_login_of(const HttpHeader& header) {
+  constexpr std::string_view basic = "Basic ";
+  const std::string_view value = header.value;
+  const bool is_basic =
+      header.is("Authorization") && equal_but_for_case(value.substr(0, basic.size()), basic);
+  return is_basic && placeholder_in(value).empty() ? from_base64(value.substr(basic.size())) : "";
+}
+
+std::vector<SecretUse> find_secret_uses(const HttpHead& request,
+                                        std::span<const Credential* const> credentials) {
+  std::vector<SecretUse> uses;
+  for (size_t index = 0; index < request.headers.size(); ++index) {
+    if (const Credential* found = credential_for(request.headers[index], credentials))
+      uses.push_back({found, index});
   }
-  bool has_secret = false;
-  for (const Credential* credential : credentials) has_secret |= put_secret(request, *credential);
-  if (has_secret) {
-    // An echo of the secret could not be masked in a compressed reply.
-    std::erase_if(request.headers, [](const HttpHeader& header) {
-      return header.is("Accept-Encoding") || header.is("TE") || header.is("Sec-WebSocket-Extensions");
-    });
-    request.headers.push_back({"Accept-Encoding", "identity"});
+  const auto applies_unasked = [&](const Credential* credential) {
+    using enum Credential::Unasked;
+    return (credential->unasked == all || (credential->unasked == git && is_git_request(request))) &&
+           request.values_of(credential->header).empty();
+  };
+  if (const auto found = std::ranges::find_if(credentials, applies_unasked); found != credentials.end()) {
+    uses.push_back({*found, std::nullopt});
   }
-  std::string text = fmt::format("{} {} HTTP/1.{}\r\n", request.method, request.target, request.version % 10);
-  for (const HttpHeader& header : request.headers) {
-    text.append(header.name).append(": ").append(header.value).append("\r\n");
+  return uses;
+}
+
+void put_secrets(HttpHead& request, std::span<const SecretUse> uses) {
+  for (const auto& [credential, header] : uses) {
+    if (header) {
+      request.headers[*header].value = with_secret(request.headers[*header], *credential);
+    } else if (credential->unasked == Credential::Unasked::git) {
+      request.headers.push_back(
+          {credential->header, "Basic " + to_base64("x-access-token:" + credential->secret)});
+    } else {
+      request.headers.push_back({credential->header, replaced(credential->format, "%s", credential->secret)});
+    }
   }
-  return text.append("\r\n");
 }
 
 }  // namespace execgate

@@ -5,12 +5,25 @@
 
 namespace execgate {
 
-// An error for a request that is for another host, or that a server could read otherwise than we do.
+// An error for a request that is not plainly for `host`.
 Result<> check_request(const HttpHead& request, const Destination& host);
 
 bool asks_for_websocket(const HttpHead& request);
 
-// The head to send upstream, with secrets in place of placeholders. `credentials` are those of its host.
-std::string rewritten_request(HttpHead request, std::span<const Credential* const> credentials);
+// A secret that a request asks for.
+struct SecretUse {
+  const Credential* credential;
+  std::optional<size_t> header;  // the one that holds its placeholder
+};
+
+// `credentials` are those of the request's host.
+std::vector<SecretUse> find_secret_uses(const HttpHead& request,
+                                        std::span<const Credential* const> credentials);
+void put_secrets(HttpHead& request, std::span<const SecretUse> uses);
+
+// The first placeholder in a text, with its suffix if it has one; empty where there is none.
+std::string_view placeholder_in(std::string_view text);
+// The decoded USER:PASSWORD of Basic authentication; empty for any other header.
+std::string basic_login_of(const HttpHeader& header);
 
 }  // namespace execgate

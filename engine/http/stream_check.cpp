@@ -17,11 +17,6 @@ bool is_token_character(char c) {
   return c > ' ' && c < 127 && std::strchr("\"(),/:;<=>?@[\\]{}", c) == nullptr;
 }
 
-bool contains_in_any_case(std::string_view text, std::string_view lower) {
-  const auto same = [](unsigned char a, unsigned char b) { return std::tolower(a) == b; };
-  return !std::ranges::search(text, lower, same).empty();
-}
-
 // Servers let an odd version, an alert or an empty record pass before the ClientHello, or take SSL 2's form
 // of it. Binary protocols that start with their length must not be mistaken for these.
 std::optional<Protocol> binary_protocol_of(std::string_view bytes) {
@@ -50,27 +45,27 @@ Protocol protocol_of(std::string_view bytes) {
 
   const auto line = rest.substr(0, rest.find('\n'));
   if (line.size() == rest.size()) {
-    if (bytes.size() < StreamCheck::most_held) return Protocol::unknown;
+    if (bytes.size() < StreamCheck::max_held) return Protocol::unknown;
     return rest.empty() && !method.empty() ? Protocol::other : Protocol::http;
   }
   const bool old_form = method == "GET" && line.find("://") != std::string_view::npos;
-  return old_form || contains_in_any_case(line, "http/") ? Protocol::http : Protocol::other;
+  return old_form || ascii_lower(line).find("http/") != std::string::npos ? Protocol::http : Protocol::other;
 }
 
 }  // namespace
 
 Result<std::string> StreamCheck::feed(std::string_view bytes) {
-  std::string cleared;
+  std::string out;
   if (!held_.empty()) bytes = held_.append(bytes);
   while (!bytes.empty()) {
     const Protocol before = protocol_;
-    const size_t used = TRY(step(bytes, cleared));
+    const size_t used = TRY(step(bytes, out));
     if (used == 0 && protocol_ == before) break;
     bytes.remove_prefix(used);
   }
-  if (bytes.size() >= most_held) return fail("It sent more than {} bytes before naming a host.", most_held);
+  if (bytes.size() >= max_held) return fail("It sent more than {} bytes before naming a host.", max_held);
   held_ = std::string(bytes);
-  return cleared;
+  return out;
 }
 
 Result<> StreamCheck::end() const {
@@ -78,12 +73,15 @@ Result<> StreamCheck::end() const {
   return fail("It ended in the middle of what may be a request for another host.");
 }
 
-Result<size_t> StreamCheck::step(std::string_view bytes, std::string& cleared) {
-  if (protocol_ == Protocol::unknown) return recognise(bytes, cleared);
+Result<size_t> StreamCheck::step(std::string_view bytes, std::string& out) {
+  if (protocol_ == Protocol::unknown) return recognise(bytes, out);
   std::string output;
   size_t used = bytes.size();
   if (protocol_ == Protocol::http) {
-    used = TRY(check_request(bytes, output));
+    if (const auto read = read_request(bytes, output); !read) {
+      return fail("Its HTTP request is refused: {}.", read.error().message);
+    }
+    used -= bytes.size();
   } else if (protocol_ == Protocol::tls && !finished_) {
     used = TRY(check_hello(bytes, output));
   } else {
@@ -92,11 +90,12 @@ Result<size_t> StreamCheck::step(std::string_view bytes, std::string& cleared) {
   }
   if (output.empty()) return used;
   if (!output.starts_with(sent_early_)) return fail("Its HTTP request is malformed.");
-  cleared.append(output, std::exchange(sent_early_, {}).size());
+  output.erase(0, std::exchange(sent_early_, {}).size());
+  out = out.empty() ? std::move(output) : std::move(out) + output;
   return used;
 }
 
-Result<size_t> StreamCheck::recognise(std::string_view bytes, std::string& cleared) {
+Result<size_t> StreamCheck::recognise(std::string_view bytes, std::string& out) {
   protocol_ = options_.proxy ? Protocol::http : protocol_of(bytes);
   if (protocol_ == Protocol::http && bytes.starts_with("PRI * HTTP/2")) {
     if (options_.needs_name || options_.proxy) return fail("The hosts in plain HTTP/2 cannot be checked.");
@@ -105,41 +104,56 @@ Result<size_t> StreamCheck::recognise(std::string_view bytes, std::string& clear
   // Half a line without a URL names no host, and a client of another protocol may wait for an answer to it.
   if (protocol_ == Protocol::unknown && bytes != "\x16" && !bytes.starts_with("\x16\x03") &&
       bytes.find("://") == std::string_view::npos) {
-    cleared += bytes.substr(sent_early_.size());
+    out += bytes.substr(sent_early_.size());
     sent_early_ = bytes;
   }
   return 0;
 }
 
-Result<size_t> StreamCheck::check_hello(std::string_view bytes, std::string& cleared) {
+Result<size_t> StreamCheck::check_hello(std::string_view bytes, std::string& out) {
   const auto hello = TRY(read_client_hello(bytes));
   if (!hello.complete) return 0;
   if (!hello.server_name.empty()) {
-    TRY(options_.check_host(hello.server_name));
+    options_.on_host(hello.server_name);
   } else if (options_.needs_name) {
     return fail("Its TLS handshake names no host (SNI).");
   }
   plainly_tls_ = !seen_request_ && sent_early_.empty();
   server_name_ = canonical_name(hello.server_name).value_or("");
   finished_ = true;
-  cleared += bytes;
+  out += bytes;
   return bytes.size();
 }
 
-Result<size_t> StreamCheck::check_request(std::string_view bytes, std::string& cleared) {
-  if (!request_) {
-    // Some clients end a body with a line end that is not part of it.
-    if (seen_request_ && sent_early_.empty() && (bytes.front() == '\r' || bytes.front() == '\n')) return 1;
-    request_.emplace(options_.check_host, options_.proxy ? &*options_.proxy : nullptr);
+Result<> StreamCheck::check_head(HttpHead& head) {
+  may_switch_ = head.method == "CONNECT";
+  if (may_switch_) {
+    options_.on_host(head.target);
+  } else if (const Url url = Url::split(head.target); !url.scheme.empty() && !url.login) {
+    options_.on_host(url.authority);
+  } else if (!head.target.starts_with('/') && head.target != "*") {
+    return fail("its target is neither a path nor a URL");
+  }
+  for (const std::string_view host : head.values_of("Host")) options_.on_host(host);
+  // Requests in HTTP/2 cannot be followed. Without the offer, both sides stay with HTTP/1.1.
+  std::erase_if(head.headers, [](const HttpHeader& header) {
+    return header.is("Upgrade") && ascii_lower(header.value).starts_with("h2");
+  });
+  may_switch_ = (may_switch_ || !head.values_of("Upgrade").empty()) && !options_.proxy;
+  return options_.proxy ? options_.proxy->apply(head) : Result<>{};
+}
+
+Result<> StreamCheck::read_request(std::string_view& bytes, std::string& out) {
+  if (!in_body_) {
+    if (!TRY(requests_.read_head(bytes))) return {};
     seen_request_ = true;
+    TRY(check_head(requests_.head()));
+    out += requests_.head().text();
   }
-  const size_t used = TRY(request_->feed(bytes, cleared));
-  if (request_->is_done()) {
-    // The server may decline to switch, so what follows is recognised afresh, not trusted.
-    if (request_->may_switch()) protocol_ = Protocol::unknown;
-    request_.reset();
-  }
-  return used;
+  in_body_ = !TRY(requests_.read_body(bytes, out, RequestReader::Framing::with_trailers));
+  // The server may decline to switch, so what follows is recognised afresh, not trusted.
+  if (!in_body_ && may_switch_) protocol_ = Protocol::unknown;
+  return {};
 }
 
 }  // namespace execgate

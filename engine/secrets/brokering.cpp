@@ -17,6 +17,10 @@ Result<HostRule> host_of_base_url(std::string_view text) {
   return HostRule::parse(destination->text());
 }
 
+Credential::Source source_of(bool stored) {
+  return stored ? Credential::Source::store : Credential::Source::fixed;
+}
+
 class SecretBroker {
  public:
   SecretBroker(const SecretSources& sources, const Environment& given) : sources_(sources), given_(given) {}
@@ -31,6 +35,7 @@ class SecretBroker {
   void follow_base_url(const Service& service, std::string_view variable, bool stored,
                        const Credential& credential);
   bool has_login(const Service& service) const;
+  bool is_exclusive(const Service& service) const;
 
   const SecretSources& sources_;
   const Environment& given_;
@@ -55,10 +60,14 @@ Result<> SecretBroker::add_rule(const CredentialRule& rule) {
     return fail("--env {}: the organisation's policy keeps this credential out of the sandbox", rule.env);
   }
   auto secret = secret_in(given_, rule.env);
-  if (!secret) secret = secret_in(sources_.stored, rule.env);
+  const bool stored = !secret;
+  if (stored) secret = secret_in(sources_.stored, rule.env);
   if (!secret) return {};
-  Credential credential{std::move(*secret), {}, rule.header, rule.format};
+  Credential credential{std::move(*secret), {}, rule.header, rule.format, {}, rule.env, source_of(stored)};
   for (const std::string& host : rule.hosts) credential.hosts.push_back(TRY(HostRule::parse(host)));
+  if (const Service* service = find_service(rule.env); service != nullptr && is_exclusive(*service)) {
+    credential.exclusive_at = credential.hosts;
+  }
   result.credentials.push_back(std::move(credential));
   return {};
 }
@@ -75,7 +84,9 @@ void SecretBroker::follow_base_url(const Service& service, std::string_view vari
                       "itself, {2}use --env {0}",
                       variable, name, stored ? "export it and " : ""));
     } else if (!stored) {
-      redirected.push_back({credential.secret, {*host}, credential.header, credential.format});
+      redirected.push_back(credential);
+      redirected.back().hosts = {*host};
+      if (!credential.exclusive_at.empty()) redirected.back().exclusive_at = {*host};
     } else if (!credential.covers({host->name, host->network, host->port})) {
       // A stored secret was given for its service, not for wherever this shell happens to point.
       result.notes.push_back(
@@ -114,14 +125,33 @@ void SecretBroker::add_service(const Service& service) {
     if (!has_login(service)) result.placeholders.set(name, placeholder);
   }
 
-  Credential credential{*secret, {}, std::string(service.header), std::string(service.format)};
-  for (const std::string_view host : split(service.hosts, ' ')) credential.hosts.push_back(https_host(host));
-  follow_base_url(service, variable, stored, credential);
-  result.credentials.push_back(std::move(credential));
-  if (!service.git_host.empty()) {
-    result.credentials.push_back(
-        {*secret, {https_host(service.git_host)}, "Authorization", "Bearer %s", true});
+  Credential credential{*secret,
+                        {},
+                        std::string(service.header),
+                        std::string(service.format),
+                        {},
+                        std::string(variable),
+                        source_of(stored)};
+  for (const std::string_view host : split(service.hosts, ' ')) {
+    credential.hosts.push_back(https_host(host));
+    if (is_exclusive(service)) credential.exclusive_at.push_back({HostRule::Kind::name, std::string(host)});
   }
+  follow_base_url(service, variable, stored, credential);
+  result.credentials.push_back(credential);
+  if (service.git_host.empty()) return;
+  credential.hosts = {https_host(service.git_host)};
+  credential.unasked = Credential::Unasked::git;
+  result.credentials.push_back(std::move(credential));
+}
+
+// Not where the user has handed the sandbox a key of its own for the same hosts.
+bool SecretBroker::is_exclusive(const Service& service) const {
+  const auto is_handed_over = [&](const Service& other) {
+    return other.hosts == service.hosts && std::ranges::any_of(split(other.variables, ' '), [&](auto name) {
+             return sources_.is_passed(name);
+           });
+  };
+  return service.serves_models() && std::ranges::none_of(known_services(), is_handed_over);
 }
 
 }  // namespace

@@ -5,6 +5,10 @@
 namespace execgate {
 
 bool Credential::covers(const Destination& destination) const {
+  return any_covers(hosts, destination);
+}
+
+bool any_covers(std::span<const HostRule> hosts, const Destination& destination) {
   return std::ranges::any_of(hosts, [&](const HostRule& rule) {
     return destination.port == 0 ? rule.matches_host(destination) : rule.matches(destination);
   });

@@ -15,12 +15,24 @@ struct Credential {
   std::string secret;
   std::vector<HostRule> hosts;
   std::string header;
-  std::string format;    // the header's value, with %s for the secret
-  bool for_git = false;  // git sends no placeholder, so its requests get the secret unasked
+  std::string
+      format;  // the header's value, with %s for the secret; if empty, only the placeholder is replaced
+  // Which requests get it though they hold no placeholder.
+  enum class Unasked : uint8_t { none, git, all };
+  Unasked unasked = Unasked::none;
+  std::string name{};  // as a rule, its variable
+  enum class Source : uint8_t { fixed, store, command, login };
+  Source source = Source::fixed;
+  std::string stand_in{placeholder};
+  // Where no login but execgate's may be used: the hosts of a model service.
+  std::vector<HostRule> exclusive_at{};
 
   // On any port, where the destination has none.
   bool covers(const Destination& destination) const;
 };
+
+// On any port, where the destination has none.
+bool any_covers(std::span<const HostRule> hosts, const Destination& destination);
 
 // Without a byte-order mark and the white space around it.
 std::string_view without_padding(std::string_view value);

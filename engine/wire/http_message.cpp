@@ -15,6 +15,7 @@ class MessageReader::Parser {
   virtual Result<bool> take(std::string_view& input) = 0;
 
   HttpHead head;
+  std::string trailers;
   std::string* body = nullptr;
 };
 
@@ -26,8 +27,8 @@ class BeastParser final : public MessageReader::Parser, http::basic_parser<IsReq
   using Code = boost::beast::error_code;
 
  public:
-  explicit BeastParser(bool bodiless) {
-    this->header_limit(MessageReader::largest_head);
+  BeastParser(bool bodiless, size_t max_head) {
+    this->header_limit(max_head);
     this->body_limit(boost::none);
     this->eager(true);
     this->skip(bodiless);
@@ -48,12 +49,14 @@ class BeastParser final : public MessageReader::Parser, http::basic_parser<IsReq
     head.target = target;
     head.version = version;
   }
-  void on_response_impl(int status, Text, int version, Code&) override {
+  void on_response_impl(int status, Text reason, int version, Code&) override {
+    head.reason = reason;
     head.status = status;
     head.version = version;
   }
   void on_field_impl(http::field, Text name, Text value, Code&) override {
-    if (body == nullptr) head.headers.push_back({name, value});
+    if (body == nullptr) return head.headers.push_back({name, value});
+    trailers.append(name).append(": ").append(value).append("\r\n");
   }
   void on_header_impl(Code&) override { head.chunked = this->chunked(); }
   size_t on_body_impl(Text bytes, Code&) override {
@@ -72,15 +75,56 @@ bool HttpHeader::is(std::string_view other_name) const {
   return equal_but_for_case(name, other_name);
 }
 
-MessageReader::MessageReader(Kind kind) {
+std::vector<std::string_view> HttpHead::values_of(std::string_view name) const {
+  std::vector<std::string_view> values;
+  for (const HttpHeader& header : headers) {
+    if (header.is(name)) values.emplace_back(header.value);
+  }
+  return values;
+}
+
+void HttpHead::remove(std::string_view name) {
+  std::erase_if(headers, [&](const HttpHeader& header) { return header.is(name); });
+}
+
+std::string HttpHead::text() const {
+  std::string text = method.empty() ? fmt::format("HTTP/1.{} {} {}\r\n", version % 10, status, reason)
+                                    : fmt::format("{} {} HTTP/1.{}\r\n", method, target, version % 10);
+  for (const HttpHeader& header : headers)
+    text.append(header.name).append(": ").append(header.value).append("\r\n");
+  return text.append("\r\n");
+}
+
+void append_body(std::string& out, std::string_view bytes, bool complete, bool chunked,
+                 std::string_view trailers) {
+  if (!chunked) {
+    out.append(bytes);
+    return;
+  }
+  if (!bytes.empty()) out.append(fmt::format("{:x}\r\n", bytes.size())).append(bytes).append("\r\n");
+  if (complete) out.append("0\r\n").append(trailers).append("\r\n");
+}
+
+std::string own_reply(std::string_view status, std::string_view cause) {
+  const std::string body = fmt::format("execgate: {}\n", printable(cause));
+  return fmt::format(
+      "HTTP/1.1 {}\r\nContent-Type: text/plain\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}", status,
+      body.size(), body);
+}
+
+MessageReader::MessageReader(Kind kind, size_t max_head) : max_head_(max_head) {
   if (kind == Kind::request) {
-    parser_ = std::make_unique<BeastParser<true>>(false);
+    parser_ = std::make_unique<BeastParser<true>>(false, max_head);
   } else {
-    parser_ = std::make_unique<BeastParser<false>>(kind == Kind::response_to_head);
+    parser_ = std::make_unique<BeastParser<false>>(kind == Kind::response_to_head, max_head);
   }
 }
 
 MessageReader::~MessageReader() = default;
+
+const std::string& MessageReader::trailers() const {
+  return parser_->trailers;
+}
 
 HttpHead& MessageReader::head() {
   return parser_->head;
@@ -88,7 +132,7 @@ HttpHead& MessageReader::head() {
 
 Result<std::string_view> MessageReader::read_head(std::string_view& input) {
   // Beast unfolds folded lines, which servers disagree about, and would wait for ever on bare line feeds.
-  for (size_t feed = 0; (feed = input.find('\n', searched_)) < largest_head;) {
+  for (size_t feed = 0; (feed = input.find('\n', searched_)) < max_head_;) {
     if (feed == 0 || input[feed - 1] != '\r') return fail("a line does not end in CRLF");
     if (input[searched_] == ' ' || input[searched_] == '\t') return fail("a header is folded over lines");
     const bool is_last = feed == searched_ + 1;
@@ -108,14 +152,14 @@ Result<std::string_view> MessageReader::read_head(std::string_view& input) {
     input.remove_prefix(text.size());
     return text;
   }
-  if (input.size() >= largest_head) return fail("the head is longer than {} bytes", largest_head);
+  if (input.size() >= max_head_) return fail("the head is longer than {} bytes", max_head_);
   return std::string_view();
 }
 
 Result<bool> MessageReader::read_body(std::string_view& input, std::string& into) {
   parser_->body = &into;
   const bool complete = TRY(parser_->take(input));
-  if (!complete && input.size() >= largest_head) return fail("a chunk's header or the trailer is too long");
+  if (!complete && input.size() >= max_head_) return fail("a chunk's header or the trailer is too long");
   return complete;
 }
 

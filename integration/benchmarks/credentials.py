@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import compare, output_of, seconds, show
-from credentials.service import KEY, Handler, Record, make_certificate, policy, serve_tls
+from credentials.service import KEY, Handler, Record, make_certificate, policy, relays_of, serve_tls
 from harness import Sandbox
 from network.hosts import FIRST, Internet, Server
 
@@ -43,7 +43,7 @@ def run(box: Sandbox) -> None:
                   f"head -c {megabytes}M /dev/zero | {curl} -T - https://api.test/; echo; read")
         process = box.start(script, policy(), env={"DEPLOY_TOKEN": KEY}, stdin=subprocess.PIPE)
         process.stdout.readline()
-        [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{relays_of(process)[0]}/status").read_text())
         box.finish(process)
         return int(kilobytes) / 1024
 
@@ -56,7 +56,7 @@ def run(box: Sandbox) -> None:
         compare("A request on a kept-alive connection", "ms",
                 {name: partial(per_request, key) for name, key in contenders.items()}, 5, "at most 0.3 ms added")
         compare("Download over TLS", "GB/s", {name: partial(download, key) for name, key in contenders.items()}, 3)
-        show("The supervisor's peak memory, with a body each way", "MB",
+        show("The relay's peak memory, with a body each way", "MB",
              {"1 MB": peak_memory(1), "1 GB": peak_memory(1024)}, "flat")
         compare("Start and exit", "ms",
                 {name: partial(start, key) for name, key in contenders.items() if key is not None}, 50)

@@ -1,5 +1,6 @@
 """A mock HTTPS service that records what it is sent, and the certificates that it needs."""
 import base64
+import gzip
 import hashlib
 import http.server
 import json
@@ -7,6 +8,7 @@ import os
 import ssl
 import subprocess
 import threading
+from pathlib import Path
 
 KEY = "made-up-3f9a1c77e2b64d0b"
 NAMES = ["api.test", "other.test", "api.anthropic.com", "api.openai.com", "api.x.ai", "api.github.com", "github.com",
@@ -96,6 +98,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def on_echo(self):
         self.reply(json.dumps(dict(self.headers)).encode(), headers=f"X-Echo: {self.headers['Authorization']}\r\n")
 
+    def on_packed(self):
+        """Compresses an echo whatever was asked for, and calls that by the coding in the path."""
+        body = gzip.compress(f"{'.' * 100000} {self.headers['Authorization']}".encode())
+        self.reply(body, headers=f"Content-Encoding: {self.path.split('/')[2]}\r\n")
+
     def on_zeros(self):
         megabytes = int(self.path.split("/")[2])
         self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % (megabytes << 20))
@@ -144,3 +151,33 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def descendants(pid):
+    found = [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
+             for child in (task / "children").read_text().split()]
+    return found + [below for child in found for below in descendants(child)]
+
+
+def relays_of(run):
+    return [pid for pid in descendants(run.pid) if Path(f"/proc/{pid}/comm").read_text() == "execgate-relay\n"]
+
+
+def memory_holds(pid, texts):
+    """Those of the texts that are in a process's writable memory."""
+    found = set()
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            start, end = (int(address, 16) for address in line.split()[0].split("-"))
+            if line.split()[1].startswith("rw"):
+                content = os.pread(memory.fileno(), end - start, start)
+                found |= {text for text in texts if text.encode() in content}
+    return found
+
+
+def assert_only_the_relay_holds(run, secrets, dropped=()):
+    [relay] = relays_of(run)
+    assert memory_holds(relay, secrets) == set(secrets)
+    ends = [end for secret in (*secrets, *dropped) for end in (secret[:12], secret[-12:])]
+    for pid in {run.pid, *descendants(run.pid)} - {relay}:
+        assert memory_holds(pid, ends) == set(), Path(f"/proc/{pid}/cmdline").read_text()

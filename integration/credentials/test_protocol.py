@@ -5,7 +5,7 @@ import subprocess
 import threading
 from pathlib import Path
 
-from credentials.service import KEY, policy
+from credentials.service import KEY, policy, relays_of
 from harness import needs_release_build, wait_for
 from network.hosts import FIRST
 
@@ -56,8 +56,8 @@ def test_many_connections_leave_no_descriptors(box, service):
     run = box.start(f"{CURL} https://api.test/ >/dev/null; echo; read; "
                     f"{CURL} -Z -H 'Connection: close' 'https://api.test/[1-100]' >/dev/null; echo; read",
                     policy(), stdin=subprocess.PIPE)
-    descriptors = Path(f"/proc/{run.pid}/fd")
     run.stdout.readline()
+    descriptors = Path(f"/proc/{relays_of(run)[0]}/fd")
     before = len(list(descriptors.iterdir()))
     print(file=run.stdin, flush=True)
     run.stdout.readline()
@@ -74,7 +74,7 @@ def test_large_bodies_pass_whole_in_flat_memory(box, service):
         {CURL} https://api.test/zeros/64 | (sleep 0.3; wc -c); read""", policy(), stdin=subprocess.PIPE)
 
     def peak_kilobytes():
-        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{run.pid}/status").read_text())[1])
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{relays_of(run)[0]}/status").read_text())[1])
     run.stdout.readline()
     before = peak_kilobytes()
     print(file=run.stdin, flush=True)
@@ -140,3 +140,9 @@ stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 stream.close()
 input()"""), policy(), stdin=subprocess.PIPE)
     assert dropped.wait(30)
+
+
+def test_reply_that_is_compressed_against_the_request_gives_nothing_away(box, service):
+    result = box.run(f"{CURL} https://api.test/packed/gzip; {CURL} --compressed https://api.test/packed/br", policy())
+    assert result.stdout.startswith(f"{'.' * 100000} Bearer {'*' * len(KEY)}execgate: ")
+    assert "compressed against the request" in result.stdout

@@ -84,7 +84,8 @@ def upload_and_exit(box, net, read):
     net.tcp(FIRST, 7, read)
     run = box.start(python(FILL + "print(sent, flush=True)"), policy("a.test"))
     sent = int(run.stdout.readline())
-    wait_for(lambda: not Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text(), "the command's end")
+    wait_for(lambda: len(Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()) == 1,
+             "the end of all but the relay")
     return run, sent
 
 

@@ -2,28 +2,36 @@
 
 #include <map>
 
-#include "engine/hosts/search_list.hpp"
-#include "engine/wire/dns_message.hpp"
-#include "launcher/base/event_loop.hpp"
+#include "engine/hosts/resolver_settings.hpp"
+#include "launcher/relay/relay_process.hpp"
 
 namespace execgate {
 
-// Asks the host's DNS servers, with c-ares. Callbacks may run at once, and never run after its end.
+// Asks the host's DNS servers through the relay, and keeps their answers. Callbacks may run at once.
 class Resolver {
  public:
   using OnLookup = std::function<void(const Lookup&)>;
   using OnReply = std::function<void(std::string_view)>;  // empty where no server answered
 
-  explicit Resolver(EventLoop& loop);
-  ~Resolver();
+  // Reads the host's settings now, before the sandbox could change them.
+  explicit Resolver(RelayProcess& relay);
 
   // A and AAAA, for exactly this name.
   void look_up(const std::string& name, OnLookup on_lookup);
   void query(const std::string& name, DnsType type, OnReply on_reply);
-  SearchList search_list();
+  const SearchList& search_list() const { return settings_.search; }
+
+  void take(const relay::DnsReply& reply);
+  // The relay has died.
+  void fail_all();
+  // Drops the callbacks that still wait.
+  void abandon_all() {
+    pending_.clear();
+    entries_.clear();
+  }
 
  private:
-  class Channel;
+  using OnDnsReply = std::function<void(const relay::DnsReply&)>;
   struct Entry {
     Lookup lookup;
     std::vector<Address> last_known;
@@ -31,13 +39,16 @@ class Resolver {
     std::vector<OnLookup> waiting;
     int replies_missing = 0;
   };
-  Channel* channel();
-  void take_reply(const std::string& name, DnsType type, std::string_view reply);
+  void send_query(const std::string& name, DnsType type, OnDnsReply on_reply);
+  void follow_servers();
+  void take_part(const std::string& name, const Lookup& part);
 
-  EventLoop& loop_;
-  std::string configuration_;
+  RelayProcess& relay_;
+  ResolverSettings settings_;
+  bool relay_knows_servers_ = false;
+  bool has_reported_ = false;
   std::map<std::string, Entry> entries_;
-  std::unique_ptr<Channel> channel_;
+  std::map<uint64_t, OnDnsReply> pending_;
 };
 
 }  // namespace execgate

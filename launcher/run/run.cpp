@@ -6,6 +6,7 @@
 #include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/preload/preload_backend.hpp"
 #include "launcher/gates/socket/private/private_unix_access.hpp"
+#include "launcher/relay/secret_handover.hpp"
 #include "launcher/run/supervise.hpp"
 #include "launcher/sandbox/view_choice.hpp"
 #include "launcher/state/state_upkeep.hpp"
@@ -29,34 +30,40 @@ bool lets_sudo_run(const Policy& policy) {
 class Run {
  public:
   Run(const RunOptions& options, InheritedState inherited, Privileges privileges, Places places,
-      LoadedPolicy loaded, ChosenView chosen)
+      LoadedPolicy loaded, ChosenView chosen, EventLoop& loop, RelayClient& relay)
       : options_(options),
         inherited_(inherited),
         privileges_(privileges),
         places_(std::move(places)),
         loaded_(std::move(loaded)),
-        request_{options_, loaded_, places_, own_environment(), chosen.machine()},
-        namespaces_(std::move(chosen.namespaces)) {}
+        request_{options_, loaded_, places_, environment_for_sandbox(options), chosen.machine()},
+        namespaces_(std::move(chosen.namespaces)),
+        loop_(loop),
+        relay_(relay) {}
 
   Result<int> execute() {
     TRY(open_desk());
     TRY(set_up());
     TRY(open_gates());
+    wipe_dead_stack();
     const auto prompt = options_.prompt ? Terminal::Prompt::on : Terminal::Prompt::off;
-    const auto terminal = TRY(Terminal::create(*loop_, view(), *desk_, prompt, options_.audit == "-"));
+    const auto terminal = TRY(Terminal::create(loop_, view(), *desk_, prompt, options_.audit == "-"));
     audit_->set_stderr_writer(std::bind_front(&OutputPipes::write_to_stderr, &terminal->output_pipes()));
     const auto filter = request_.holds_calls() ? std::optional(files_->filter()) : std::nullopt;
     Spawned root =
         TRY(spawn({sandbox_->command, sandbox_->environment(), inherited_, filter, privileges_,
                    [&] { return confine_child(*terminal); }, backend_->exec_function(), namespaces_.get()}));
+    TRY(Privileges::give_up_unneeded());
     listener_->diverts_refusal = [&](const Target& target) {
       return terminal->stderr_is_full_screen(target);
     };
     if (filter) TRY(listener_->start(std::move(root.notifications), *filter));
     TRY(terminal->child_started(root.process));
-    auto status = supervise(*loop_, *tracer_, *terminal, root.process, namespaces_.get());
+    auto status = supervise(loop_, *tracer_, *terminal, root.process, namespaces_.get(),
+                            [this](pid_t process) { return relay_.is_relay(process); });
     desk_->withdraw_all();
     listener_->stop();
+    relay_.finish();
     return status;
   }
 
@@ -64,14 +71,13 @@ class Run {
   const View& view() const { return namespaces_ ? namespaces_->view() : View::own(); }
 
   Result<> open_desk() {
-    loop_ = TRY(EventLoop::create());
-    tracer_.emplace(*loop_);
-    listener_.emplace(*loop_, *tracer_);
+    tracer_.emplace(loop_);
+    listener_.emplace(loop_, *tracer_);
     listener_->context().identity = privileges_.setuid_works();
     listener_->context().view = &view();
-    desk_.emplace(*loop_, SavedApprovals(places_, loaded_.workspace), desk_options(options_));
+    desk_.emplace(loop_, SavedApprovals(places_, loaded_.workspace), desk_options(options_));
     audit_ = TRY(AuditLog::open(options_.audit, places_));
-    control_ = TRY(ControlServer::create(*loop_, *desk_, options_.control, places_));
+    control_ = TRY(ControlServer::create(loop_, *desk_, options_.control, places_));
     audit_->set_observer([this](std::string_view line) { control_->publish_decision(line); });
     arbiter_.emplace(*desk_, *audit_);
     return {};
@@ -79,13 +85,12 @@ class Run {
 
   Result<> set_up() {
     backend_ =
-        TRY(options_.backend == RunOptions::Backend::preload ? preload_backend(*loop_, loaded_, places_)
+        TRY(options_.backend == RunOptions::Backend::preload ? preload_backend(loop_, loaded_, places_)
                                                              : seccomp_backend(*tracer_, loaded_.policy));
     backend_->adapt(request_.environment);
     request_.protected_files = {control_->files()[0], audit_->path()};
     run_folder_.emplace(TRY(TemporaryFolder::create(request_.environment, loaded_.workspace)));
-    credentials_ =
-        TRY(Credentials::create(options_, loaded_, places_, run_folder_->path(), request_.environment));
+    TRY(set_up_trust(relay_, run_folder_->path(), loaded_.workspace, request_.environment));
     request_.find_refused_sockets = refused_datagram_sockets;
     sandbox_.emplace(TRY(describe_sandbox(request_, run_folder_->path())));
     trust_ = TRY(PolicyTrust::begin_run(
@@ -94,10 +99,9 @@ class Run {
   }
 
   Result<> open_gates() {
-    const GateServices services{*loop_, *listener_, backend_->lineages(), *arbiter_};
+    const GateServices services{loop_, *listener_, backend_->lineages(), *arbiter_};
     files_ = TRY(FileGate::create(services, request_, *sandbox_, view()));
-    network_ =
-        TRY(backend_->guard_network({services, loaded_.policy, *sandbox_, *credentials_, namespaces_.get()}));
+    network_ = TRY(backend_->guard_network({services, loaded_.policy, *sandbox_, relay_, namespaces_.get()}));
     judge_.emplace(loaded_.policy, sandbox_->commands,
                    [this](const std::string& path) { return sandbox_->may_write(path); });
     judge_->hide([this](const std::string& path) { return sandbox_->hides(path); });
@@ -120,7 +124,8 @@ class Run {
   SetupRequest request_;
   std::unique_ptr<Namespaces> namespaces_;  // null in the shared view
 
-  std::unique_ptr<EventLoop> loop_;
+  EventLoop& loop_;
+  RelayClient& relay_;
   std::optional<Tracer> tracer_;
   std::optional<Listener> listener_;
   std::optional<Desk> desk_;
@@ -130,7 +135,6 @@ class Run {
 
   std::unique_ptr<Backend> backend_;
   std::optional<TemporaryFolder> run_folder_;
-  std::unique_ptr<Credentials> credentials_;
   std::optional<SandboxDescription> sandbox_;
   std::unique_ptr<PolicyTrust> trust_;
   std::unique_ptr<FileGate> files_;
@@ -149,13 +153,19 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   LoadedPolicy loaded = TRY(load_policy(options, options.command, places));
   if (adjust) TRY(adjust(loaded.policy));
   const InheritedState inherited = TRY(InheritedState::take_over());
+  const auto loop = TRY(EventLoop::create());
+  RelayClient relay(*loop);
+  // Before anything is forked.
+  TRY(hand_over_secrets(relay, options, loaded.policy, places));
   const bool sudo_wanted = lets_sudo_run(loaded.policy);
   ChosenView view = TRY(choose_view(options, loaded.policy, sudo_wanted && privileges.could_gain_root()));
   TRY(privileges.settle(sudo_wanted && !view.namespaces));
   if (view.is_a_fallback) report("this run shares your machine: " + view.why_shared);
   if (!privileges.setuid_works()) std::ranges::for_each(setuid_warnings(loaded.policy), report);
   for (const std::string& warning : loaded.warnings) report(warning);
-  return Run(options, inherited, privileges, std::move(places), std::move(loaded), std::move(view)).execute();
+  return Run(options, inherited, privileges, std::move(places), std::move(loaded), std::move(view), *loop,
+             relay)
+      .execute();
 }
 
 }  // namespace execgate

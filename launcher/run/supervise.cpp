@@ -33,8 +33,14 @@ std::vector<pid_t> descendants() {
 
 class Supervision {
  public:
-  Supervision(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root, Namespaces* namespaces)
-      : loop_(loop), tracer_(tracer), terminal_(terminal), root_(root), namespaces_(namespaces) {}
+  Supervision(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root, Namespaces* namespaces,
+              std::function<bool(pid_t)> is_own_process)
+      : loop_(loop),
+        tracer_(tracer),
+        terminal_(terminal),
+        root_(root),
+        namespaces_(namespaces),
+        is_own_process_(std::move(is_own_process)) {}
 
   Result<int> run() {
     sigset_t all;
@@ -92,11 +98,14 @@ class Supervision {
   }
 
   // The sandbox's processes. Children that execgate was started with, such as the tee of `> >(tee log)`, have
-  // no tag. They are neither ended nor waited for, so this stops the loop once only they are left.
+  // no tag. They and the relay are neither ended nor waited for, so this stops the loop once only they are
+  // left.
   std::vector<pid_t> leftovers() {
     std::vector<pid_t> found = descendants();
-    if (Lineages::is_in_any_run(::getpid()))
-      has_bystanders_ = std::erase_if(found, std::not_fn(Lineages::is_in_any_run)) > 0;
+    const bool has_tags = Lineages::is_in_any_run(::getpid());
+    has_bystanders_ = std::erase_if(found, [&](pid_t process) {
+                        return is_own_process_(process) || (has_tags && !Lineages::is_in_any_run(process));
+                      }) > 0;
     if (has_bystanders_ && found.empty()) loop_.stop();
     return found;
   }
@@ -113,6 +122,7 @@ class Supervision {
   Terminal& terminal_;
   pid_t root_;
   Namespaces* namespaces_;  // null in the shared view
+  std::function<bool(pid_t)> is_own_process_;
   Subscription all_ended_;
   std::optional<int> exit_status_;
   Subscription next_kill_;
@@ -122,9 +132,9 @@ class Supervision {
 
 }  // namespace
 
-Result<int> supervise(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root,
-                      Namespaces* namespaces) {
-  return Supervision(loop, tracer, terminal, root, namespaces).run();
+Result<int> supervise(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root, Namespaces* namespaces,
+                      const std::function<bool(pid_t)>& is_own_process) {
+  return Supervision(loop, tracer, terminal, root, namespaces, is_own_process).run();
 }
 
 }  // namespace execgate

@@ -91,6 +91,14 @@ Result<> Privileges::settle(bool sudo_wanted) {
   return {};
 }
 
+// The sandbox's own capabilities stay: a process cannot read one that has a capability that it lacks.
+Result<> Privileges::give_up_unneeded() {
+  constexpr uint64_t for_the_filter = capability_bit(CAP_SYS_ADMIN);
+  if ((CapabilitySets::current().permitted & for_the_filter) != 0 && !keep_only(~for_the_filter))
+    return system_failure("cannot drop capabilities");
+  return checked(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
+}
+
 bool Privileges::prepare_child() const noexcept {
   return setuid_works_ || ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }

@@ -17,6 +17,8 @@ class Privileges {
   bool could_gain_root() const;
   // Whether this process has the capabilities that it takes to supervise a setuid program.
   static bool can_follow_setuid();
+  // Once the root command has been forked: what only its start needed.
+  static Result<> give_up_unneeded();
   bool setuid_works() const { return setuid_works_; }
 
   // In execgate's child, before and after it is confined: no allocation.

@@ -12,11 +12,15 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Credential credentials[] = {{"made-up-secret", {*HostRule::parse("a.test")}, "Key", "<%s>"}};
   if (input.find(credentials[0].secret) != std::string_view::npos) return 0;
 
-  Conversation talk(*Destination::parse("a.test:443"), credentials);
+  Conversation talk({*Destination::parse("a.test:443"), true}, {credentials});
   talk.from_client = "POST / HTTP/1.1\r\nHost: a.test\r\nKey: proxy-managed\r\n";
   for (size_t at = 0; at < size - 1; at += piece) {
     (at < size / 2 ? talk.from_client : talk.from_server) += input.substr(at, piece);
     talk.advance();
+    while (talk.state() == Conversation::State::open && talk.held_request() != nullptr) {
+      std::ignore = talk.check_held_login();
+      talk.admit({});
+    }
   }
   talk.server_ended("");
   for (size_t at = 0; (at = talk.to_server.find("made-up-secret", at + 1)) != std::string::npos;) {

@@ -20,7 +20,7 @@ struct NetworkCore {
         local(local_host),
         begin_rendezvous(std::move(rendezvous)),
         hosts(services, std::move(rules)),
-        relay(loop, setup.credentials) {}
+        relay(setup.relay) {}
 
   // The sandbox has a network of its own, so the relay carries all that leaves it.
   bool is_private() const { return sandbox.machine == Machine::own; }
@@ -40,11 +40,11 @@ struct NetworkCore {
   LocalHost& local;
   BeginRendezvous begin_rendezvous;
   HostArbiter hosts;
+  RelayClient& relay;
   NameService names{hosts, local, sandbox.proxies, relay};
-  Router router{loop, hosts, local, names, sandbox.proxies, relay};
+  Router router{hosts, local, names, sandbox.proxies, relay};
   DnsStreams dns{loop, names};
   UdpAccess udp{hosts, local, names};
-  RelayClient relay;  // last, since it calls the others until its end
 };
 
 }  // namespace execgate

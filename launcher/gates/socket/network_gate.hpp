@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launcher/gates/socket/connect/unix_access.hpp"
-#include "launcher/relay/credentials.hpp"
+#include "launcher/relay/relay_client.hpp"
 #include "launcher/sandbox/namespaces.hpp"
 #include "launcher/setup/description.hpp"
 
@@ -12,7 +12,7 @@ struct NetworkSetup {
   GateServices services;
   const Policy& policy;
   const SandboxDescription& sandbox;
-  Credentials& credentials;
+  RelayClient& relay;
   Namespaces* namespaces = nullptr;  // of the private view
 
   UnixAccess::Rules socket_rules() const {
@@ -24,7 +24,7 @@ struct NetworkSetup {
 // Governs the sandbox's sockets.
 class NetworkGate {
  public:
-  // For the seccomp back end. Starts no thread: the root command is forked afterwards.
+  // For the seccomp back end.
   static Result<std::unique_ptr<NetworkGate>> create(const NetworkSetup& setup);
   // Runs once every process in the sandbox has ended.
   virtual ~NetworkGate() = default;

@@ -7,21 +7,21 @@
 
 #include <map>
 
-namespace execgate {
+namespace execgate::relay {
 namespace {
 
 template <typename T, void (*Free)(T*)>
 using Owned = std::unique_ptr<T, std::integral_constant<void (*)(T*), Free>>;
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
-using Certificate = Owned<X509, X509_free>;
-using Context = Owned<SSL_CTX, SSL_CTX_free>;
+using X509Certificate = Owned<X509, X509_free>;
+using TlsContext = Owned<SSL_CTX, SSL_CTX_free>;
 using Session = Owned<SSL, SSL_free>;
 using Buffer = Owned<BIO, BIO_free_all>;
 
 constexpr unsigned char http_1_1[] = "\x08http/1.1";
 constexpr unsigned char any_http_1[] = "\x08http/1.1\x08http/1.0";
 constexpr long seconds_a_day = 86400;
-constexpr size_t most_remembered_hosts = 256;
+constexpr size_t max_remembered_hosts = 256;
 
 Result<> openssl_did(bool succeeded, std::string_view what) {
   if (succeeded) return {};
@@ -54,8 +54,8 @@ struct Subject {
 };
 
 // Without an issuer, the certificate signs itself.
-Result<Certificate> make_certificate(const Subject& subject, X509* issuer, EVP_PKEY* issuer_key) {
-  Certificate certificate(X509_new());
+Result<X509Certificate> make_certificate(const Subject& subject, X509* issuer, EVP_PKEY* issuer_key) {
+  X509Certificate certificate(X509_new());
   X509* made = certificate.get();
   const Owned<BIGNUM, BN_free> serial(BN_new());
   if (issuer == nullptr) issuer = made;
@@ -87,8 +87,8 @@ int choose_http_1(SSL* /*session*/, const unsigned char** chosen, unsigned char*
              : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
-Result<Context> make_context(const SSL_METHOD* method) {
-  Context context(SSL_CTX_new(method));
+Result<TlsContext> make_context(const SSL_METHOD* method) {
+  TlsContext context(SSL_CTX_new(method));
   TRY(openssl_did(context && SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION), "set up TLS"));
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
   SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
@@ -106,13 +106,13 @@ class RunAuthority final : public Authority {
 
  private:
   Result<X509*> certificate_for(const Destination& host);
-  Result<Context> make_client_context();
+  Result<TlsContext> make_client_context();
 
   Key root_key_, host_key_;
-  Certificate root_;
+  X509Certificate root_;
   std::string root_text_, trusted_;
-  std::map<std::string, Certificate> hosts_;
-  Context server_, client_;
+  std::map<std::string, X509Certificate> hosts_;
+  TlsContext server_, client_;
 };
 
 Result<> RunAuthority::make_root() {
@@ -137,7 +137,7 @@ Result<> RunAuthority::make_root() {
 Result<X509*> RunAuthority::certificate_for(const Destination& host) {
   if (const auto known = hosts_.find(host.host()); known != hosts_.end()) return known->second.get();
   if (!host_key_) host_key_ = TRY(make_key());
-  if (hosts_.size() == most_remembered_hosts) hosts_.clear();
+  if (hosts_.size() == max_remembered_hosts) hosts_.clear();
   const Subject subject{"execgate relay",
                         host_key_.get(),
                         {{NID_basic_constraints, "critical,CA:FALSE"},
@@ -146,7 +146,7 @@ Result<X509*> RunAuthority::certificate_for(const Destination& host) {
                          {NID_subject_key_identifier, "hash"},
                          {NID_authority_key_identifier, "keyid:always"},
                          {NID_subject_alt_name, (host.name.empty() ? "IP:" : "DNS:") + host.host()}}};
-  Certificate made = TRY(make_certificate(subject, root_.get(), root_key_.get()));
+  X509Certificate made = TRY(make_certificate(subject, root_.get(), root_key_.get()));
   return hosts_.emplace(host.host(), std::move(made)).first->second.get();
 }
 
@@ -164,14 +164,14 @@ Result<TlsStream> RunAuthority::accept(const Destination& host, int socket, std:
   return TlsStream(session.release(), socket, std::move(already_read));
 }
 
-Result<Context> RunAuthority::make_client_context() {
-  Context context = TRY(make_context(TLS_client_method()));
+Result<TlsContext> RunAuthority::make_client_context() {
+  TlsContext context = TRY(make_context(TLS_client_method()));
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   // Companies often hand out the authority that signs, not its root.
   X509_STORE_set_flags(SSL_CTX_get_cert_store(context.get()), X509_V_FLAG_PARTIAL_CHAIN);
   const Buffer text(BIO_new_mem_buf(trusted_.data(), static_cast<int>(trusted_.size())));
   while (text && BIO_pending(text.get()) > 0) {
-    const Certificate certificate(PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, nullptr));
+    const X509Certificate certificate(PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, nullptr));
     if (certificate) X509_STORE_add_cert(SSL_CTX_get_cert_store(context.get()), certificate.get());
   }
   ERR_clear_error();
@@ -199,4 +199,4 @@ Result<std::unique_ptr<Authority>> Authority::create() {
   return authority;
 }
 
-}  // namespace execgate
+}  // namespace execgate::relay

@@ -3,7 +3,7 @@
 #include "engine/hosts/host_rule.hpp"
 #include "launcher/relay/program/tls_stream.hpp"
 
-namespace execgate {
+namespace execgate::relay {
 
 // The run's certificate authority, whose key exists only in this object, and the TLS sessions on both sides
 // of the relay. For one thread at a time.
@@ -23,4 +23,4 @@ class Authority {
   virtual Result<TlsStream> connect(const Destination& host, int socket) = 0;
 };
 
-}  // namespace execgate
+}  // namespace execgate::relay

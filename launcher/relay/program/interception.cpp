@@ -2,19 +2,14 @@
 
 #include <sys/socket.h>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 
-#include "engine/http/conversation.hpp"
-#include "launcher/base/io.hpp"
-#include "launcher/kernel/socket_io.hpp"
+#include "launcher/relay/program/request_gate.hpp"
+#include "launcher/relay/program/socket_options.hpp"
 
-namespace execgate {
+namespace execgate::relay {
 namespace {
 
-namespace asio = boost::asio;
-using Descriptor = asio::posix::basic_stream_descriptor<asio::io_context::executor_type>;
 using TlsState = TlsStream::State;
 
 // After this many records, other connections get their turn.
@@ -23,7 +18,7 @@ constexpr int rounds_a_turn = 32;
 struct Side {
   Descriptor socket;
   TlsStream tls;
-  bool shaken = false;
+  bool handshake_done = false;
   bool readable = true, writable = true;
   bool drained = false;  // another read is in vain until the socket wakes us
   bool awaited[2] = {};  // by Descriptor::wait_type
@@ -31,11 +26,12 @@ struct Side {
 
 class Interception : public std::enable_shared_from_this<Interception> {
  public:
-  Interception(Side client, Side server, const Destination& host, std::span<const Credential> credentials)
+  Interception(Shared& shared, InterceptedConnection& connection, Side client, Side server)
       : client_(std::move(client)),
         server_(std::move(server)),
-        host_(host.text()),
-        talk_(host, credentials) {}
+        host_(connection.host.text()),
+        gate_(shared, connection),
+        conversation_(gate_.conversation()) {}
 
   ~Interception() {
     if (!closed_) explain_refused_certificate();
@@ -58,7 +54,8 @@ class Interception : public std::enable_shared_from_this<Interception> {
 
   Side client_, server_;
   std::string host_;
-  Conversation talk_;
+  RequestGate gate_;
+  Conversation& conversation_;
   bool closed_ = false;
 };
 
@@ -78,18 +75,19 @@ bool Interception::must_wait(Side& side, TlsState state) {
 // A client's alert may still be unread when it resets the connection, or when the run ends with it.
 void Interception::explain_refused_certificate() {
   static bool reported = false;
-  if (reported || client_.shaken) return;
+  if (reported || client_.handshake_done) return;
   if (!client_.tls.peer_rejected_certificate()) client_.tls.handshake();
   reported = client_.tls.peer_rejected_certificate();
   if (!reported) return;
-  report(
-      fmt::format("a program refused this run's certificate for {}, a host with a credential; it must "
-                  "trust the file in $SSL_CERT_FILE",
-                  host_));
+  Supervisor::tell(
+      Notice{fmt::format("a program refused this run's certificate for {}, a host with a credential or "
+                         "request rules; it must trust the file in $SSL_CERT_FILE",
+                         host_)});
 }
 
 void Interception::close() {
   if (std::exchange(closed_, true)) return;
+  gate_.withdraw();
   explain_refused_certificate();
   boost::system::error_code ignored;
   std::ignore = client_.socket.close(ignored);
@@ -98,99 +96,114 @@ void Interception::close() {
 
 void Interception::start() {
   // While we wait for the host, a client that has left shows only as a reset or a failed keep-alive.
-  client_.socket.async_wait(
-      Descriptor::wait_error, [weak = weak_from_this()](boost::system::error_code error) {
-        const auto self = weak.lock();
-        if (!error && self && take_socket_error(self->client_.socket.native_handle()) != 0) self->close();
-      });
+  client_.socket.async_wait(Descriptor::wait_error,
+                            [weak = weak_from_this()](boost::system::error_code error) {
+                              const auto self = weak.lock();
+                              if (!error && self && has_failed(self->client_.socket.native_handle()))
+                                self->close();
+                            });
   take_turn();
 }
 
-void Interception::take_turn() {
+void Interception::take_turn() try {
   for (int round = 0; round < rounds_a_turn; ++round) {
     if (closed_ || !step()) return;
   }
   asio::post(client_.socket.get_executor(), [self = shared_from_this()] { self->take_turn(); });
+} catch (const std::exception&) {
+  close();
+  throw;
 }
 
 bool Interception::step() {
-  if (!client_.shaken || !server_.shaken) return shake_hands();
-  if (talk_.state() != Conversation::State::open && talk_.to_client.empty()) return wind_up();
+  if (!client_.handshake_done || !server_.handshake_done) return shake_hands();
+  if (conversation_.state() != Conversation::State::open && conversation_.to_client.empty()) return wind_up();
+  if (gate_.has_work()) {
+    gate_.judge([self = shared_from_this()] { self->take_turn(); });
+    return true;
+  }
   const bool carried = carry_requests();
   return (!closed_ && carry_replies()) || carried;
 }
 
 bool Interception::shake_hands() {
-  if (!server_.shaken) {
+  if (!server_.handshake_done) {
     const TlsState state = server_.tls.handshake();
-    server_.shaken = !must_wait(server_, state);
-    if (server_.shaken && state != TlsState::ready) {
+    server_.handshake_done = !must_wait(server_, state);
+    if (server_.handshake_done && state != TlsState::ready) {
       server_.readable = server_.writable = false;
-      talk_.server_refused(
+      conversation_.server_refused(
           fmt::format("its TLS could not be verified: {} (execgate trusts the $SSL_CERT_FILE that it was "
                       "started with, or else the system's bundle)",
                       server_.tls.failure()));
     }
   }
-  if (!client_.shaken) {
+  if (!client_.handshake_done) {
     const TlsState state = client_.tls.handshake();
-    client_.shaken = state == TlsState::ready;
-    if (!client_.shaken && !must_wait(client_, state)) close();
+    client_.handshake_done = state == TlsState::ready;
+    if (!client_.handshake_done && !must_wait(client_, state)) close();
   }
-  return client_.shaken && server_.shaken;
+  return client_.handshake_done && server_.handshake_done;
 }
 
 bool Interception::carry_requests() {
-  if (!talk_.to_server.empty()) {
-    const TlsState state = server_.writable ? server_.tls.write(talk_.to_server) : TlsState::failed;
+  if (!conversation_.to_server.empty()) {
+    const TlsState state = server_.writable ? server_.tls.write(conversation_.to_server) : TlsState::failed;
     if (must_wait(server_, state)) return false;
     // A server may stop reading and still answer, as it does when a body is too large.
     server_.writable = state == TlsState::ready;
-    talk_.to_server.clear();
+    conversation_.to_server.clear();
     return true;
   }
   if (!client_.readable) {
     if (server_.writable) server_.writable = must_wait(server_, server_.tls.finish_writing());
-    if (!talk_.awaits_reply() && talk_.to_client.empty()) close();
+    if (!conversation_.awaits_reply() && conversation_.to_client.empty()) close();
     return false;
   }
-  if (talk_.state() != Conversation::State::open || !talk_.wants_client_bytes()) return false;
+  if (conversation_.state() != Conversation::State::open || !conversation_.wants_client_bytes()) return false;
   if (client_.drained) return false;
-  const TlsState state = client_.tls.read(talk_.from_client);
+  const TlsState state = client_.tls.read(conversation_.from_client);
   client_.drained = must_wait(client_, state);
   if (client_.drained) return false;
   if (state == TlsState::failed) close();
   client_.readable = state == TlsState::ready;
-  talk_.advance();
+  conversation_.advance();
   return true;
 }
 
 bool Interception::carry_replies() {
-  if (!talk_.to_client.empty()) {
-    const TlsState state = client_.tls.write(talk_.to_client);
+  if (!conversation_.to_client.empty()) {
+    const TlsState state = client_.tls.write(conversation_.to_client);
     if (must_wait(client_, state)) return false;
     if (state != TlsState::ready) close();
     return true;
   }
   if (!server_.readable || server_.drained) return false;
-  const TlsState state = server_.tls.read(talk_.from_server);
+  const TlsState state = server_.tls.read(conversation_.from_server);
   server_.drained = must_wait(server_, state);
   if (server_.drained) return false;
   server_.readable = state == TlsState::ready;
   if (server_.readable) {
-    talk_.advance();
+    conversation_.advance();
   } else {
-    talk_.server_ended(state == TlsState::closed ? "" : server_.tls.failure());
+    conversation_.server_ended(state == TlsState::closed ? "" : server_.tls.failure());
   }
   return true;
 }
 
 bool Interception::wind_up() {
+  gate_.withdraw();
   boost::system::error_code ignored;
   std::ignore = server_.socket.close(ignored);
   const int client = client_.socket.native_handle();
   if (client_.writable) {
-    if (talk_.state() == Conversation::State::cut_off) {
+    if (conversation_.state() == Conversation::State::cut_off) {
+      // In plain HTTP, only a reset shows that a body without a length is not whole.
+      if (client_.tls.is_plain()) {
+        reset_at_close(client, true);
+        close();
+        return false;
+      }
       shutdown(client, SHUT_WR);
     } else if (must_wait(client_, client_.tls.finish_writing())) {
       return false;
@@ -206,24 +219,31 @@ bool Interception::wind_up() {
   return false;
 }
 
-Result<Side> make_side(asio::io_context& context, Fd socket, TlsStream tls) {
-  Side side{Descriptor(context), std::move(tls)};
-  boost::system::error_code code;
-  if (side.socket.assign(socket.get(), code)) return fail("cannot watch a socket: {}", code.message());
-  socket.release();
-  return side;
+Result<> begin_interception(Shared& shared, InterceptedConnection& connection) {
+  const int client = connection.client.get(), upstream = connection.upstream.get();
+  if (connection.is_tls && !shared.authority) return fail("it was not inspected when the run started");
+  std::string& read = connection.client_bytes;
+  TlsStream inner = connection.is_tls
+                        ? TRY(shared.authority->accept(connection.host, client, std::move(read)))
+                        : TlsStream(nullptr, client, std::move(read));
+  TlsStream outer = connection.is_tls ? TRY(shared.authority->connect(connection.host, upstream))
+                                      : TlsStream(nullptr, upstream, "");
+  // TLS and HTTP show by themselves what is cut off.
+  for (const int socket : {client, upstream}) reset_at_close(socket, false);
+  std::make_shared<Interception>(shared, connection,
+                                 Side{shared.watch(std::move(connection.client)), std::move(inner)},
+                                 Side{shared.watch(std::move(connection.upstream)), std::move(outer)})
+      ->start();
+  return {};
 }
 
 }  // namespace
 
-Result<> intercept(asio::io_context& context, InterceptedConnection connection, const Destination& host,
-                   Authority& authority, std::span<const Credential> credentials) {
-  TlsStream inner = TRY(authority.accept(host, connection.client.get(), std::move(connection.client_bytes)));
-  TlsStream outer = TRY(authority.connect(host, connection.upstream.get()));
-  Side client = TRY(make_side(context, std::move(connection.client), std::move(inner)));
-  Side server = TRY(make_side(context, std::move(connection.upstream), std::move(outer)));
-  std::make_shared<Interception>(std::move(client), std::move(server), host, credentials)->start();
-  return {};
+void intercept(Shared& shared, InterceptedConnection connection) {
+  if (const auto begun = begin_interception(shared, connection); !begun) {
+    Supervisor::tell(
+        Notice{fmt::format("closed a connection to {}: {}", connection.host.text(), begun.error().message)});
+  }
 }
 
-}  // namespace execgate
+}  // namespace execgate::relay

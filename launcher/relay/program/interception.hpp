@@ -1,14 +1,22 @@
 #pragma once
 
-#include "engine/secrets/credential.hpp"
-#include "launcher/relay/program/authority.hpp"
-#include "launcher/relay/credentials.hpp"
+#include "engine/http/request_reader.hpp"
+#include "launcher/relay/program/shared.hpp"
 
-namespace execgate {
+namespace execgate::relay {
 
-// Ends the client's TLS, starts a verified one upstream, and relays the Conversation between them.
-// `credentials` must outlive `context`.
-Result<> intercept(boost::asio::io_context& context, InterceptedConnection connection,
-                   const Destination& host, Authority& authority, std::span<const Credential> credentials);
+// A connection of which nothing has gone upstream yet.
+struct InterceptedConnection {
+  Job job;
+  Fd client, upstream;
+  Destination host;
+  Inspection inspection;
+  bool is_tls;
+  std::optional<ProxyForm> proxy;
+  std::string client_bytes;  // already read
+};
 
-}  // namespace execgate
+// Relays it as a Conversation. TLS is ended, and a verified one started upstream; only that carries secrets.
+void intercept(Shared& shared, InterceptedConnection connection);
+
+}  // namespace execgate::relay

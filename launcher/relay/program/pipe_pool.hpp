@@ -8,7 +8,7 @@
 
 #include "launcher/base/fd.hpp"
 
-namespace execgate {
+namespace execgate::relay {
 
 // splice() needs a pipe between two sockets. A connection has one only while bytes are in it. There are few,
 // since they count against a limit that the user's other programs share.
@@ -27,7 +27,7 @@ class PipePool {
       return pipe;
     }
     std::array<int, 2> ends{};
-    if (made_ == most_pipes || pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) != 0) return std::nullopt;
+    if (made_ == max_pipes || pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) != 0) return std::nullopt;
     ++made_;
     fcntl(ends[0], F_SETPIPE_SZ, capacity);
     return Pipe{Fd(ends[0]), Fd(ends[1])};
@@ -36,16 +36,16 @@ class PipePool {
   // The pipe must be empty.
   void give_back(Pipe pipe) { spare_.push_back(std::move(pipe)); }
   // For one that was closed with bytes in it.
-  void write_off() { --made_; }
+  void note_closed() { --made_; }
   void close_spare() {
     made_ -= spare_.size();
     spare_.clear();
   }
 
  private:
-  static constexpr size_t most_pipes = 4;
+  static constexpr size_t max_pipes = 4;
   std::vector<Pipe> spare_;
   size_t made_ = 0;
 };
 
-}  // namespace execgate
+}  // namespace execgate::relay

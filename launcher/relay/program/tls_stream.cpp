@@ -7,24 +7,24 @@
 #include <cerrno>
 #include <cstring>
 
-namespace execgate {
+namespace execgate::relay {
 
 // Stands in for OpenSSL's socket BIO, which cannot put bytes back and raises SIGPIPE.
-struct TlsStream::Wire {
+struct TlsStream::Socket {
   int socket;
   std::string already_read;
 
-  static Wire& of(BIO* bio) {
+  static Socket& of(BIO* bio) {
     BIO_clear_retry_flags(bio);
-    return *static_cast<Wire*>(BIO_get_data(bio));
+    return *static_cast<Socket*>(BIO_get_data(bio));
+  }
+  ssize_t read(char* into, size_t size) {
+    const size_t copied = already_read.copy(into, size);
+    already_read.erase(0, copied);
+    return copied > 0 ? static_cast<ssize_t>(copied) : recv(socket, into, size, MSG_DONTWAIT);
   }
   static int receive(BIO* bio, char* into, int size) {
-    Wire& wire = of(bio);
-    if (const size_t copied = wire.already_read.copy(into, size)) {
-      wire.already_read.erase(0, copied);
-      return static_cast<int>(copied);
-    }
-    const ssize_t received = recv(wire.socket, into, size, MSG_DONTWAIT);
+    const ssize_t received = of(bio).read(into, size);
     if (received < 0 && errno == EAGAIN) BIO_set_retry_read(bio);
     return static_cast<int>(received);
   }
@@ -47,10 +47,12 @@ struct TlsStream::Wire {
 };
 
 TlsStream::TlsStream(SSL* session, int socket, std::string already_read)
-    : wire_(std::make_unique<Wire>(Wire{socket, std::move(already_read)})), session_(session, SSL_free) {
+    : socket_(std::make_unique<Socket>(Socket{socket, std::move(already_read)})),
+      session_(session, SSL_free) {
+  if (is_plain()) return;
   // Without a BIO, the handshake fails.
-  if (BIO* bio = BIO_new(Wire::method())) {
-    BIO_set_data(bio, wire_.get());
+  if (BIO* bio = BIO_new(Socket::method())) {
+    BIO_set_data(bio, socket_.get());
     SSL_set_bio(session, bio, bio);
   }
   SSL_set_mode(session, SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
@@ -85,29 +87,43 @@ TlsStream::State TlsStream::state_after(int returned) {
   return State::failed;
 }
 
+TlsStream::State TlsStream::plain_state(long returned, State waiting) {
+  if (returned >= 0) return returned > 0 ? State::ready : State::closed;
+  if (errno == EAGAIN) return waiting;
+  failure_ = "the connection was cut";
+  return State::failed;
+}
+
 TlsStream::State TlsStream::handshake() {
+  if (is_plain()) return State::ready;
   ERR_clear_error();
   return state_after(SSL_do_handshake(session_.get()));
 }
 
 TlsStream::State TlsStream::read(std::string& into) {
   char record[SSL3_RT_MAX_PLAIN_LENGTH];
-  const int size = SSL_read(session_.get(), record, sizeof record);
+  const int size = is_plain() ? static_cast<int>(socket_->read(record, sizeof record))
+                              : SSL_read(session_.get(), record, sizeof record);
   if (size > 0) into.append(record, size);
-  return state_after(size);
+  return is_plain() ? plain_state(size, State::wants_read) : state_after(size);
 }
 
 TlsStream::State TlsStream::write(std::string& from) {
+  while (is_plain()) {
+    const ssize_t sent = send(socket_->socket, from.data(), from.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent > 0) from.erase(0, sent);
+    if (sent <= 0 || from.empty()) return plain_state(sent, State::wants_write);
+  }
   const int size = SSL_write(session_.get(), from.data(), static_cast<int>(from.size()));
   if (size > 0) from.erase(0, size);
   return state_after(size);
 }
 
 TlsStream::State TlsStream::finish_writing() {
-  const int returned = SSL_shutdown(session_.get());
+  const int returned = is_plain() ? 0 : SSL_shutdown(session_.get());
   const State state = returned >= 0 ? State::ready : state_after(returned);
-  if (state != State::wants_write) shutdown(wire_->socket, SHUT_WR);
+  if (state != State::wants_write) shutdown(socket_->socket, SHUT_WR);
   return state;
 }
 
-}  // namespace execgate
+}  // namespace execgate::relay

@@ -21,16 +21,18 @@ class ConversationTest : public testing::Test {
   const std::string chunked_reply = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
   const std::string empty_reply = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
   const std::vector<Credential> credentials = {
-      {"for-another-host", {*HostRule::parse("b.test")}, "Authorization", "%s"},
-      {secret, {*HostRule::parse("a.test")}, "Authorization", "Bearer %s", true}};
+      {secret, {*HostRule::parse("a.test")}, "Authorization", "Bearer %s", Credential::Unasked::git}};
   std::optional<Conversation> talk;
 
-  void SetUp() override { talk.emplace(*Destination::parse("a.test:443"), credentials); }
+  void SetUp() override {
+    talk.emplace(Conversation::Options{*Destination::parse("a.test:443")}, std::vector{credentials.data()});
+  }
 
   std::string feed(std::string& in, std::string& out, std::string_view bytes, size_t piece) {
     for (size_t at = 0; at < bytes.size(); at += std::min(piece, bytes.size())) {
       in += bytes.substr(at, piece);
       talk->advance();
+      while (talk->held_request() != nullptr) talk->admit({});
     }
     return std::exchange(out, {});
   }

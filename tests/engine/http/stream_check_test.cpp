@@ -15,15 +15,12 @@ struct CheckedStream {
 };
 
 CheckedStream check_in_pieces(std::string_view stream, size_t piece) {
-  StreamCheck check({[](std::string_view host) -> Result<> {
-    if (host.starts_with("a.test")) return {};
-    return fail("no");
-  }});
   CheckedStream result;
+  StreamCheck check({[&](std::string_view host) { result.refused |= !host.starts_with("a.test"); }});
   for (size_t at = 0; at < stream.size() && !result.refused; at += piece) {
-    const auto cleared = check.feed(stream.substr(at, piece));
-    result.refused = !cleared;
-    result.sent += cleared.value_or("");
+    const auto passed = check.feed(stream.substr(at, piece));
+    result.refused |= !passed;
+    if (!result.refused) result.sent += *passed;
   }
   return result;
 }
@@ -54,8 +51,7 @@ TEST(StreamCheck, GoodStreamsPassUnchanged) {
   for (const auto& stream : {
            good + good,
            post_with(fmt::format("Content-Length: {}\r\n\r\n", bad.size())) + bad + good,
-           post_with("Transfer-Encoding: chunked\r\n\r\n3;x=y\r\na\nc\r\n1\r\n\r\r\n0\r\nSum: 1\r\n\r\n") +
-               good,
+           post_with("Transfer-Encoding: chunked\r\n\r\n1\r\n\r\r\n0\r\nSum: 1\r\n\r\n") + good,
            post_with("Upgrade: websocket\r\n\r\n\x81\x02hi"),
            "CONNECT a.test:443 HTTP/1.1\r\n\r\n" + hello_with(name_extension("a.test")),
            hello_with(name_extension("a.test")) + "anything",
@@ -111,7 +107,7 @@ TEST(StreamCheck, AnOfferOfPlainHttp2IsDropped) {
 }
 
 TEST(StreamCheck, AnEndlessHeadIsRefused) {
-  EXPECT_TRUE(check_in_pieces("GET /" + std::string(StreamCheck::most_held, 'x'), 4096).refused);
+  EXPECT_TRUE(check_in_pieces("GET /" + std::string(StreamCheck::max_held, 'x'), 4096).refused);
 }
 
 }  // namespace

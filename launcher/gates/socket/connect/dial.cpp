@@ -78,43 +78,6 @@ class Dialler : public std::enable_shared_from_this<Dialler> {
   Subscription timer_;
 };
 
-struct Tunnel : std::enable_shared_from_this<Tunnel> {
-  Fd socket;
-  OnDialled on_dialled;
-  std::string target, reply;
-  Subscription watch, timer;
-
-  void conclude(Result<Fd> result) {
-    const auto self = shared_from_this();
-    on_dialled(std::move(result));
-  }
-  void stop_waiting() { watch = {}, timer = {}; }
-  void give_up(std::string_view cause) {
-    stop_waiting();
-    conclude(fail("the company proxy {}", cause));
-  }
-
-  // A byte at a time, since what follows the reply is the host's.
-  void receive() {
-    constexpr size_t longest_reply = 16 << 10;
-    while (!reply.ends_with("\r\n\r\n")) {
-      char byte = 0;
-      const ssize_t size = recv(socket.get(), &byte, 1, 0);
-      if (size < 0 && errno == EAGAIN) return;
-      if (size <= 0 || reply.size() > longest_reply) return give_up("closed the connection");
-      reply += byte;
-    }
-    const auto status = reply.substr(reply.find(' ') + 1, 3);
-    if (status == "407") return give_up("answered 407. It needs a valid USER:PASSWORD@ in its URL.");
-    if (!reply.starts_with("HTTP/1.") || !status.starts_with('2')) {
-      return give_up(
-          fmt::format("answered {}. To connect directly, add {} to NO_PROXY.", printable(status), target));
-    }
-    stop_waiting();
-    conclude(std::move(socket));
-  }
-};
-
 }  // namespace
 
 Subscription dial(EventLoop& loop, const Target& owner, const std::vector<Endpoint>& endpoints,
@@ -122,26 +85,6 @@ Subscription dial(EventLoop& loop, const Target& owner, const std::vector<Endpoi
   auto dialler = std::make_shared<Dialler>(loop, owner, endpoints, std::move(on_dialled));
   dialler->try_next();
   return Subscription([dialler] {});
-}
-
-Subscription open_tunnel(EventLoop& loop, Fd socket, const Proxy& proxy, const Destination& destination,
-                         OnDialled on_dialled) {
-  const auto tunnel = std::make_shared<Tunnel>();
-  tunnel->socket = std::move(socket);
-  tunnel->target = destination.text();
-  tunnel->on_dialled = std::move(on_dialled);
-  const auto request =
-      fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", tunnel->target, proxy.headers);
-  auto watch = loop.watch(tunnel->socket.get(), EPOLLIN, [raw = tunnel.get()](uint32_t) { raw->receive(); });
-  if (!watch ||
-      send(tunnel->socket.get(), request.data(), request.size(), MSG_NOSIGNAL) != std::ssize(request)) {
-    tunnel->give_up("could not be written to");
-    return {};
-  }
-  tunnel->watch = std::move(*watch);
-  tunnel->timer =
-      loop.after(std::chrono::minutes(2), [raw = tunnel.get()] { raw->give_up("did not answer"); });
-  return Subscription([tunnel] {});
 }
 
 }  // namespace execgate

@@ -13,8 +13,4 @@ using OnDialled = std::function<void(Result<Fd>)>;
 [[nodiscard]] Subscription dial(EventLoop& loop, const Target& owner, const std::vector<Endpoint>& endpoints,
                                 OnDialled on_dialled);
 
-// Asks the proxy at the other end of `socket` for a tunnel.
-[[nodiscard]] Subscription open_tunnel(EventLoop& loop, Fd socket, const Proxy& proxy,
-                                       const Destination& destination, OnDialled on_dialled);
-
 }  // namespace execgate

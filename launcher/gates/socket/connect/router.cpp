@@ -3,7 +3,6 @@
 namespace execgate {
 namespace {
 
-// Runs on the relay's thread, so it holds only what never changes.
 struct NamedHostCheck {
   const HostJudge& rules;
   Destination destination;
@@ -37,8 +36,9 @@ Result<EndpointFacts> Router::facts_of(const Endpoint& endpoint) {
   const auto has_credential = [&](const std::string& name) {
     return relay_.covers({name, {}, endpoint.port});
   };
-  facts.has_credential =
-      relay_.covers(Destination::of(endpoint)) || std::ranges::any_of(facts.listed_names, has_credential);
+  facts.has_credential = relay_.covers(Destination::of(endpoint)) ||
+                         std::ranges::any_of(facts.listed_names, has_credential) ||
+                         (!endpoint.address.is_nearby() && relay_.must_see_names());
   return facts;
 }
 
@@ -85,7 +85,7 @@ RelayJob Router::relay_job(const Route& route, const Caller& caller, const std::
   check.addresses.push_back(destination.address);
   job.check_host = std::move(check);
   job.on_refused = [this, caller, target = destination.text()](const std::string& cause) {
-    loop_.post([=, this] { hosts_.record(target, caller, {.by = Basis::rule, .reason = cause}); });
+    hosts_.record(target, caller, {.by = Basis::rule, .reason = cause});
     return fmt::format("denied: {}: {}", target, cause);
   };
   return job;

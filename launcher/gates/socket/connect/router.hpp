@@ -7,9 +7,9 @@ namespace execgate {
 // Gathers the facts of a TCP connect for the engine's decisions.
 class Router {
  public:
-  Router(EventLoop& loop, HostArbiter& hosts, LocalHost& local, NameService& names,
-         const ProxySettings& proxies, RelayClient& relay)
-      : loop_(loop), hosts_(hosts), local_(local), names_(names), proxies_(proxies), relay_(relay) {}
+  Router(HostArbiter& hosts, LocalHost& local, NameService& names, const ProxySettings& proxies,
+         RelayClient& relay)
+      : hosts_(hosts), local_(local), names_(names), proxies_(proxies), relay_(relay) {}
 
   Result<Route> route(const Endpoint& endpoint, const Caller& caller, bool from_own_network);
   // Leaves the addresses that the route may lead to. Where that is none of them, says why.
@@ -26,7 +26,6 @@ class Router {
  private:
   Result<EndpointFacts> facts_of(const Endpoint& endpoint);
 
-  EventLoop& loop_;
   HostArbiter& hosts_;
   LocalHost& local_;
   NameService& names_;

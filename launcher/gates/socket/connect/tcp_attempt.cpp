@@ -173,8 +173,9 @@ void TcpAttempt::tunnel(Result<Fd> proxy_socket) {
   const auto self = shared_from_this();
   if (!proxy_socket) return step([&] { return fail("the company proxy: {}", proxy_socket.error().message); });
   if (!route_.proxy->tunnels) return step([&] { return join(std::move(proxy_socket)); });
-  tunnel_ = open_tunnel(core_.loop, std::move(*proxy_socket), *route_.proxy, route_.destination,
-                        [this](Result<Fd> upstream) { step([&] { return join(std::move(upstream)); }); });
+  tunnel_ = core_.relay.open_tunnel(
+      std::move(*proxy_socket), route_.destination,
+      [this](Result<Fd> upstream) { step([&] { return join(std::move(upstream)); }); });
 }
 
 Result<> TcpAttempt::join(Result<Fd> upstream) {
@@ -183,9 +184,7 @@ Result<> TcpAttempt::join(Result<Fd> upstream) {
   job.upstream = TRY(std::move(upstream));
   job.client = TRY(rendezvous_->complete(fd()));
   if (route_.proxy != nullptr) core_.router.note_proxy_took(route_.destination);
-  if (route_.proxy != nullptr && !route_.proxy->tunnels) {
-    job.proxy = ProxyForm{route_.destination.text(), route_.proxy->headers};
-  }
+  job.to_plain_proxy = route_.proxy != nullptr && !route_.proxy->tunnels;
   TRY(core_.relay.carry(std::move(job)));
   return await_handshake();
 }

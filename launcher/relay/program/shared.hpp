@@ -1,0 +1,44 @@
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/basic_stream_descriptor.hpp>
+#include <deque>
+
+#include "launcher/relay/program/authority.hpp"
+#include "launcher/relay/program/pipe_pool.hpp"
+#include "launcher/relay/program/supervisor.hpp"
+
+namespace execgate::relay {
+
+namespace asio = boost::asio;
+using Descriptor = asio::posix::basic_stream_descriptor<asio::io_context::executor_type>;
+
+// What the relay's connections share. The relay has one thread.
+struct Shared {
+  Supervisor supervisor;
+  std::deque<Credential> credentials;
+  ProxyLogins proxy_logins;
+  std::unique_ptr<Authority> authority;  // null until it is ordered
+
+  PipePool pipes;
+  std::vector<char> buffer = std::vector<char>(128 << 10);
+  size_t connections = 0;
+  size_t still_sending = 0;    // connections whose client may have sent what has not gone out
+  bool made_progress = false;  // outward
+  bool finishing = false;
+
+  // Last, so that the connections in it go first.
+  std::optional<asio::io_context> context{1};
+
+  // Throws where the descriptor cannot be watched.
+  Descriptor watch(Fd fd) {
+    Descriptor descriptor(*context, fd.get());
+    fd.release();
+    return descriptor;
+  }
+  void stop_if_finished() {
+    if (finishing && still_sending == 0) context->stop();
+  }
+};
+
+}  // namespace execgate::relay

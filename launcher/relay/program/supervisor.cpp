@@ -1,0 +1,21 @@
+#include "launcher/relay/program/supervisor.hpp"
+
+#include "launcher/base/descriptor_passing.hpp"
+
+namespace execgate::relay {
+
+// A report that is lost would leave a connection waiting. Ending resets them all.
+void Supervisor::tell(const Report& report) {
+  if (!send_with_descriptors(socket, encode(report))) ::_exit(1);
+}
+
+void Supervisor::ask(uint64_t job, const Report& question, OnVerdict on_verdict) {
+  questions_[job] = std::move(on_verdict);
+  tell(question);
+}
+
+void Supervisor::take(const Verdict& verdict) {
+  if (const auto question = questions_.extract(verdict.job)) question.mapped()(verdict);
+}
+
+}  // namespace execgate::relay
