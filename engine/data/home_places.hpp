@@ -11,7 +11,8 @@ namespace execgate::home_places {
 struct Variable {
   std::string_view name;
   std::string_view usual_path;
-  std::string_view setting{};  // moves it too, in the tool's settings
+  std::string_view setting{};     // moves it too, in the tool's settings
+  bool reading_suffices = false;  // so the user's is used where the sandbox may read it
 };
 
 constexpr auto variables = std::to_array<Variable>({
@@ -19,7 +20,7 @@ constexpr auto variables = std::to_array<Variable>({
     {"XDG_CONFIG_HOME", ".config"},
     {"XDG_DATA_HOME", ".local/share"},
     {"XDG_STATE_HOME", ".local/state"},
-    {"npm_config_userconfig", ".npmrc"},
+    {"npm_config_userconfig", ".npmrc", "", true},
     {"npm_config_cache", ".npm", "cache"},
     {"PNPM_HOME", "$XDG_DATA_HOME/pnpm"},
     {"npm_config_store_dir", "$PNPM_HOME/store", "store-dir"},
@@ -28,22 +29,22 @@ constexpr auto variables = std::to_array<Variable>({
     {"COREPACK_HOME", "$XDG_CACHE_HOME/node/corepack"},
     {"BUN_INSTALL_CACHE_DIR", ".bun/install/cache"},
     {"DENO_DIR", "$XDG_CACHE_HOME/deno"},
-    {"PLAYWRIGHT_BROWSERS_PATH", "$XDG_CACHE_HOME/ms-playwright"},
-    {"PIP_CONFIG_FILE", "$XDG_CONFIG_HOME/pip/pip.conf"},
+    {"PLAYWRIGHT_BROWSERS_PATH", "$XDG_CACHE_HOME/ms-playwright", "", true},
+    {"PIP_CONFIG_FILE", "$XDG_CONFIG_HOME/pip/pip.conf", "", true},
     {"PIP_CACHE_DIR", "$XDG_CACHE_HOME/pip", "cache-dir"},
-    {"UV_CONFIG_FILE", "$XDG_CONFIG_HOME/uv/uv.toml"},
+    {"UV_CONFIG_FILE", "$XDG_CONFIG_HOME/uv/uv.toml", "", true},
     {"UV_CACHE_DIR", "$XDG_CACHE_HOME/uv", "cache-dir"},
     {"CARGO_HOME", ".cargo"},
-    {"GOENV", "$XDG_CONFIG_HOME/go/env"},
+    {"GOENV", "$XDG_CONFIG_HOME/go/env", "", true},
     {"GOPATH", "go", "GOPATH"},
     {"GOMODCACHE", "$GOPATH/pkg/mod", "GOMODCACHE"},
     {"GOCACHE", "$XDG_CACHE_HOME/go-build", "GOCACHE"},
-    {"maven.repo.local", ".m2/repository", "localRepository"},
+    {"maven.repo.local", ".m2/repository", "localRepository", true},
     {"GRADLE_USER_HOME", ".gradle"},
     {"NUGET_PACKAGES", ".nuget/packages"},
     {"CCACHE_DIR", "$XDG_CACHE_HOME/ccache"},
-    {"GH_CONFIG_DIR", "$XDG_CONFIG_HOME/gh"},
-    {"GIT_CONFIG_GLOBAL", ".gitconfig"},
+    {"GH_CONFIG_DIR", "$XDG_CONFIG_HOME/gh", "", true},
+    {"GIT_CONFIG_GLOBAL", ".gitconfig", "", true},
 });
 
 // The user's copy goes into the private home, without its secrets.

@@ -217,6 +217,10 @@ class SecretScanner {
     const std::string_view word = leading_word(rest, "");
     if (word == "-----BEGIN") return scan_private_key(rest);
     if (rest.substr(word.size()).starts_with(' ')) scan_operand(word, at + word.size());
+    // In a long run of base64, a token's prefix turns up by chance.
+    const bool is_encoded =
+        kind_ == TextKind::code && at > 0 && (text_[at - 1] == '+' || text_[at - 1] == '/');
+    if (is_encoded && word.find_first_of("-_") == nowhere) return;
     if (at >= dotted_end_) {
       const std::string_view dotted = leading_word(rest, ".");
       dotted_end_ = at + dotted.size();
@@ -267,7 +271,11 @@ class SecretScanner {
     const std::string_view label = up_to_any(rest.substr(5), "-");
     if (label.find("PRIVATE KEY") == nowhere) return;
     std::string_view body = rest.substr(std::min(label.size() + 10, rest.size()));
-    body = body.substr(0, body.find("-----"));
+    // A key that was cut short must not take the rest of a file with it.
+    const size_t end = body.substr(0, 16 << 10).find("-----END");
+    body = end == nowhere && kind_ == TextKind::code
+               ? body.substr(0, up_to_any(body, "\"'").find_last_not_of('\\') + 1)
+               : body.substr(0, end);
     // A script that looks for keys has the label alone.
     const std::string_view start = body.substr(std::min(body.find_first_not_of("\\nr\r\n "), body.size()));
     if (kind_ != TextKind::code || leading_word(start, "+/").size() >= 40) add(body);

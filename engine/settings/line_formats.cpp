@@ -10,6 +10,11 @@ namespace {
 constexpr std::string_view line_blanks = " \t\r\f";
 constexpr size_t not_found = std::string_view::npos;
 
+// These count without a value.
+constexpr std::string_view npm_switches[] = {"ignore-scripts",  "engine-strict", "save-exact",
+                                             "strict-ssl",      "offline",       "prefer-offline",
+                                             "legacy-peer-deps"};
+
 struct Dialect {
   std::string_view comment_marks;
   std::string_view separators;
@@ -94,10 +99,8 @@ class LineReader {
     const size_t mark = find_unquoted(line, dialect_.separators, dialect_.has_quotes);
     const std::string key(stripped(std::string_view(line).substr(0, mark)));
     // A stray line may be the rest of a secret. To npm and Java it is a key that they do not know.
-    const bool is_stray =
-        key.empty() ||
-        (mark == not_found && (format_ != SettingsFormat::npmrc ||
-                               key.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") != not_found));
+    const bool is_stray = key.empty() || (mark == not_found && (format_ != SettingsFormat::npmrc ||
+                                                                std::ranges::count(npm_switches, key) == 0));
     if (is_stray && (format_ == SettingsFormat::npmrc || format_ == SettingsFormat::properties))
       return SettingsNode{};
     if (is_stray) return fail("line {}: it is no setting", number_);

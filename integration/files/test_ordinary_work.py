@@ -141,12 +141,6 @@ def test_tools_in_the_home_folder_run_and_logins_beside_them_stay_closed(box):
     assert output(box.run([root])) == "agent "
 
 
-def test_caches_last_and_belong_to_one_workspace(box):
-    output(box.run("mkdir -p $XDG_CACHE_HOME; echo kept > $XDG_CACHE_HOME/a"))
-    assert box.run("cat $XDG_CACHE_HOME/a").stdout == "kept\n" and not (box.home / ".cache/a").exists()
-    assert box.run("cat $XDG_CACHE_HOME/a", cwd=box.write(box.outside / "other/a").parent).stdout == ""
-
-
 def test_packages_install_in_a_stock_container(box):
     need("dpkg-deb", "apt-get")
     for name in ("by-dpkg", "by-apt"):

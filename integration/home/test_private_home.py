@@ -71,6 +71,13 @@ def test_variables_that_name_the_users_folders_lead_into_it(box):
     assert output(result) == f"[global]\ntimeout = 7\na\n{box.ws}/go\n"
 
 
+def test_browsers_that_the_sandbox_may_read_stay_where_they_are(box):
+    browsers = box.write(box.outside / "browsers/a", "browser").parent
+    result = box.run("cat $PLAYWRIGHT_BROWSERS_PATH/a", policy(read=[browsers]),
+                     env={"PLAYWRIGHT_BROWSERS_PATH": str(browsers)})
+    assert output(result) == "browser"
+
+
 def test_links_that_the_sandbox_left_are_not_followed(box):
     box.write(box.home / ".npmrc", "fund=false\n")
     box.write(box.home / ".m2/settings.xml", "<settings/>")

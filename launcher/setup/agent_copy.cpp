@@ -18,10 +18,14 @@ bool is_foreign(std::string_view name) {
           parts[0] == "git" || parts[0] == "installed-plugins");
 }
 
-// A package's manifest has no secrets, but keys such as "jsonwebtoken".
+// Published code has nothing of the user's, and needs its constants.
+bool is_published(std::string_view name) {
+  return name.find("node_modules/") != std::string_view::npos && !base_name(name).starts_with('.');
+}
+
+// Its keys, such as "jsonwebtoken", name packages.
 bool is_package_file(std::string_view name) {
-  return name.find("node_modules/") != std::string_view::npos || base_name(name).starts_with("package") ||
-         base_name(name).find("lock") != std::string_view::npos;
+  return base_name(name).starts_with("package") || base_name(name).find("-lock.") != std::string_view::npos;
 }
 
 }  // namespace
@@ -109,6 +113,7 @@ Result<> SetupCopier::copy_file(const std::string& source, const std::string& na
 
 Result<std::string> SetupCopier::filtered(const std::string& name, std::string_view bytes,
                                           Words& removed) const {
+  if (is_published(name)) return std::string(bytes);
   const SettingsFormat format = is_package_file(name) ? SettingsFormat::text : settings_format_of(name);
   if (format != SettingsFormat::text) {
     const SettingsNode given = TRY(parse_settings(format, bytes));

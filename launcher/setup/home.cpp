@@ -12,7 +12,7 @@ void set_home_variables(const HomeSetup& home) {
   for (const home_places::Variable& variable : home_places::variables) {
     const HomePlace place = home.place(fmt::format("${}", variable.name));
     const auto value = home.given_variable(variable.name);
-    if (value && value->starts_with('/') && !place.own.empty() && *value != "/dev/null")
+    if (value && value->starts_with('/') && !place.own.empty())
       home.set_variable(variable.name, home.inside(place.own));
   }
   // Java finds the home folder in the account, whatever HOME says.
@@ -85,7 +85,7 @@ Words files_left_behind(const UntrustedFolder& folder, const HomeInUse& home) {
     for (const std::string& name : folder.list(above.substr(0, above.size() - 1))) {
       const bool is_profile =
           end == 0 && std::ranges::count(split(home_places::shell_profiles, ' '), name) > 0;
-      if ((name.starts_with('.') && !is_profile) || above + name == "go" ||
+      if ((name.starts_with('.') && !is_profile) || std::ranges::count(home.tool_folders, above + name) > 0 ||
           is_within(workspace, "/" + above + name))
         continue;
       if (int budget = 500; has_new_file(folder, above + name, home.start, budget))
@@ -110,7 +110,12 @@ Result<std::unique_ptr<HomeInUse>> prepare_home(FilePlan& plan, const SetupReque
   TRY(make_folders(records));
   const Fd lock = TRY(lock_folder(records));
   const auto folder = TRY(UntrustedFolder::open(plan.private_home));
+  // A program that gives up root must still reach a workspace below it.
+  if (struct stat users{}; ::stat(plan.home.c_str(), &users) == 0)
+    ::chmod(plan.private_home.c_str(), S_IRWXU | (users.st_mode & 0055U));
   HomeSetup home{plan, request, variables, folder, records, CarriedFiles(folder, records + "/carried")};
+  for (const home_places::Variable& variable : home_places::variables)
+    in_use->tool_folders.push_back(home.place(fmt::format("${}", variable.name)).own);
   const auto fill = [&]() -> Result<> {
     in_use->logins = TRY(prepare_agent_state(home));
     if (request.options.confine_files && !home.is_writable(plan.home))

@@ -19,6 +19,7 @@ struct HomeInUse {
   std::string users_home;
   std::string workspace;
   timespec start{};
+  Words tool_folders;  // such as `go`, which nobody looks into
   std::vector<SharedLogin> logins;
   Fd overlay_lock;
 };

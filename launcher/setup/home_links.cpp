@@ -7,8 +7,9 @@ namespace {
 class GrantLinker {
  public:
   explicit GrantLinker(HomeSetup& home) : home_(home), plan_(home.plan) {
-    for (const home_places::Variable& variable : home_places::variables)
-      own_paths_.push_back(home.place(fmt::format("${}", variable.name)).own);
+    for (const home_places::Variable& variable : home_places::variables) {
+      if (!variable.reading_suffices) own_paths_.push_back(home.place(fmt::format("${}", variable.name)).own);
+    }
     own_paths_.emplace_back(home_places::install_prefix);
     for (const StateFolder& state : home.request.loaded.profile->state)
       state_paths_.push_back(state.usual_place);

@@ -39,8 +39,8 @@ void HomeSetup::set_variable(std::string_view name, const std::optional<std::str
 HomePlace HomeSetup::place(std::string_view path) const {
   if (!path.starts_with('$')) return {path_in(plan.home, path), std::string(path)};
   const std::string_view name = path.substr(1, path.find('/') - 1);
-  HomePlace found =
-      place(std::ranges::find(home_places::variables, name, &home_places::Variable::name)->usual_path);
+  const auto& variable = *std::ranges::find(home_places::variables, name, &home_places::Variable::name);
+  HomePlace found = place(variable.usual_path);
   const auto given = given_variable(name);
   std::string value = expand_home(given ? *given : moved.get(name).value_or(""));
   value.erase(std::min(value.find(':'), value.size()));  // GOPATH is a list
@@ -50,7 +50,9 @@ HomePlace HomeSetup::place(std::string_view path) const {
   const std::string_view rest = path.substr(name.size() + 1);
   found.users += rest;
   if (!found.own.empty()) found.own += rest;
-  if (given && value.starts_with('/') && is_writable(found.users)) found.own.clear();
+  const bool is_usable =
+      variable.reading_suffices ? plan.rules.may_read(found.users) : is_writable(found.users);
+  if (given && value.starts_with('/') && is_usable) found.own.clear();
   return found;
 }
 

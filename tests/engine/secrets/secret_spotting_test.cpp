@@ -70,6 +70,9 @@ TEST(SecretSpotting, CodeLosesOnlyWhatLooksGenerated) {
   const std::string code = R"(token = sha256_digest_of_it; grep -q 'BEGIN RSA PRIVATE KEY-----' "$1"
 password = "password"; curl "https://$USER:$TOKEN@a.test"; if "-----BEGIN PRIVATE KEY-----" in text: stop())";
   EXPECT_EQ(redacted(code, TextKind::code), code);
+  const std::string cut_key =
+      R"({"a": "-----BEGIN PRIVATE KEY-----\n)" + made_up_token(made_up_token("")) + R"(\""})";
+  EXPECT_EQ(redacted(cut_key, TextKind::code), R"({"a": "-----BEGIN PRIVATE KEY-----proxy-managed\""})");
   EXPECT_EQ(redacted(made_up_token("API_KEY=") + "\nsend('" + made_up_token("ghp_") + "')", TextKind::code),
             "API_KEY=proxy-managed\nsend('proxy-managed')");
 }
