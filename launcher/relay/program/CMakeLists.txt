@@ -1,6 +1,7 @@
 # The relay is a program of its own. The launcher links its bytes, and none of its libraries.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(execgate_relay ${sources})
+group_by_folder(execgate_relay)
 expose_folder(execgate_relay launcher/relay/program)
 target_link_libraries(execgate_relay PRIVATE launcher_relay_protocol engine_http ${LIBCARES} ${LIBSSL} ${LIBCRYPTO})
 # The c-ares of Debian 12 lacks the calls that newer ones recommend.
