@@ -1,6 +1,7 @@
 # The library names no C library and no symbol version, so it takes its few functions from whichever one the
 # program has loaded: glibc of any age, or musl. Sanitizers and fortified calls would tie it to one.
 set_directory_properties(PROPERTIES LINK_OPTIONS "")
+set(CMAKE_UNITY_BUILD OFF)
 add_compile_options(-O2 -fno-sanitize=all -U_FORTIFY_SOURCE -fvisibility=hidden)
 
 include_directories(${PROJECT_SOURCE_DIR})
