@@ -33,6 +33,7 @@ struct RunOptions {
   std::string audit{};
   std::optional<std::chrono::steady_clock::duration> ask_timeout{};
   bool prompt = true;
+  std::optional<bool> snapshots{};
   Backend backend = Backend::seccomp;
 };
 
