@@ -53,6 +53,8 @@ struct Policy {
   std::vector<Entry> allow_network, deny_network, allow_udp, allow_sockets;
   std::vector<Entry> allow_listen;  // ports, in decimal with no leading zero
   std::vector<Entry> read, write, hide;
+  std::vector<Entry> http_allow, http_ask, http_deny;
+  bool http_is_closed = false;  // by the organisation: lower layers' request rules can only tighten
   bool requires_private_view = false;
   std::vector<CredentialRule> credentials;
 };

@@ -11,7 +11,7 @@ namespace execgate {
 enum class Decision { allow, ask, deny };
 enum class Basis { rule, fallback, grant, carrier, root, profile, approver, timeout, error };
 enum class Layer { organisation, machine, run, profile };
-enum class ActionKind { command, network, file_write };
+enum class ActionKind { command, network, file_write, http };
 
 // The spellings of policies, events and the audit log.
 constexpr std::string_view name_of(Decision decision) {
@@ -25,7 +25,7 @@ constexpr std::string_view name_of(Layer layer) {
   return std::array{"organisation", "machine", "run", "profile"}.at(static_cast<size_t>(layer));
 }
 constexpr std::string_view name_of(ActionKind kind) {
-  return std::array{"command", "network", "fileWrite"}.at(static_cast<size_t>(kind));
+  return std::array{"command", "network", "fileWrite", "http"}.at(static_cast<size_t>(kind));
 }
 
 // What the engine says of one action, of any kind.

@@ -5,38 +5,19 @@
 namespace execgate {
 namespace {
 
-bool is_this_host(const Destination& destination) {
-  return destination.name.empty() ? destination.address.is_loopback() : is_localhost(destination.name);
-}
-
-bool is_link_local(const Destination& destination) {
-  return destination.name.empty() && destination.address.is_link_local();
-}
-
-// Wide rules such as ** and 0.0.0.0/0 stop short of this host and of link-local addresses.
-bool opens(const HostRule& rule, const Destination& destination) {
-  constexpr unsigned loopback_bits = 104;
-  if (!rule.matches_host(destination)) return false;
-  if (rule.port != 0 && destination.port != 0 && rule.port != destination.port) return false;
-  const bool range = rule.kind == HostRule::Kind::range;
-  if (is_link_local(destination)) return range && rule.network.is_link_local();
-  if (!is_this_host(destination)) return true;
-  return range ? rule.prefix_bits >= loopback_bits : rule.kind == HostRule::Kind::localhost;
-}
-
 std::optional<Ruling> granted(const Words& rules, const Destination& destination, Basis by,
                               bool by_address_only) {
   for (const auto& text : rules) {
     const auto rule = HostRule::parse(text);
     if (!rule || (by_address_only && rule->kind != HostRule::Kind::range)) continue;
-    if (opens(*rule, destination)) return Ruling{Decision::allow, by, text};
+    if (rule->opens(destination)) return Ruling{Decision::allow, by, text};
   }
   return std::nullopt;
 }
 
 std::string remedy(const Destination& destination, Transport transport) {
   const std::string rule =
-      is_this_host(destination) ? Destination{"localhost", {}, destination.port}.text() : destination.text();
+      destination.is_this_host() ? Destination{"localhost", {}, destination.port}.text() : destination.text();
   if (transport == Transport::udp) return fmt::format("UDP is off. To allow it, add {} to allowUdp.", rule);
   return fmt::format("To allow it, use --allow-network {} or add that to allowNetwork.", rule);
 }
@@ -77,7 +58,7 @@ std::optional<Ruling> HostJudge::denial(const Destination& destination) const {
 std::optional<Ruling> HostJudge::allowance(const Destination& destination, const Standing& standing,
                                            Transport transport, bool by_address_only) const {
   for (const auto& [rule, entry] : transport == Transport::udp ? udp_ : allow_) {
-    if ((by_address_only && rule.kind != HostRule::Kind::range) || !opens(rule, destination)) continue;
+    if ((by_address_only && rule.kind != HostRule::Kind::range) || !rule.opens(destination)) continue;
     const Basis by = entry.layer == Layer::profile ? Basis::profile : Basis::rule;
     return Ruling{Decision::allow, by, entry.text, entry.layer};
   }
@@ -87,12 +68,12 @@ std::optional<Ruling> HostJudge::allowance(const Destination& destination, const
 
 Ruling HostJudge::judge(const Destination& destination, const Standing& standing, Transport transport) const {
   if (auto denied = denial(destination)) return *denied;
-  if (is_this_host(destination) && is_docker_port(destination.port)) return container_daemon_ruling();
+  if (destination.is_this_host() && is_docker_port(destination.port)) return container_daemon_ruling();
   if (auto allowed = allowance(destination, standing, transport, false)) return *allowed;
 
   Ruling ruling{.decision = posture_.decision, .by = Basis::fallback, .layer = posture_.layer};
-  if (transport == Transport::udp || is_link_local(destination) ||
-      (is_this_host(destination) && ruling.decision == Decision::allow)) {
+  if (transport == Transport::udp || destination.is_link_local() ||
+      (destination.is_this_host() && ruling.decision == Decision::allow)) {
     ruling.decision = Decision::deny;
   }
   if (ruling.decision == Decision::ask) {

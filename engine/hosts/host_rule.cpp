@@ -122,6 +122,15 @@ bool HostRule::matches_host(const Destination& destination) const {
   return false;
 }
 
+bool HostRule::opens(const Destination& destination) const {
+  constexpr unsigned loopback_bits = 104;
+  if (!matches_host(destination)) return false;
+  if (port != 0 && destination.port != 0 && port != destination.port) return false;
+  if (destination.is_link_local()) return kind == Kind::range && network.is_link_local();
+  if (!destination.is_this_host()) return true;
+  return kind == Kind::range ? prefix_bits >= loopback_bits : kind == Kind::localhost;
+}
+
 Result<> check_host_rule(std::string_view text) {
   TRY(HostRule::parse(text));
   return {};

@@ -23,6 +23,8 @@ struct Destination {
   static Destination of(const Endpoint& endpoint) { return {"", endpoint.address, endpoint.port}; }
   std::string host() const { return name.empty() ? address.text() : name; }
   std::string text() const;
+  bool is_this_host() const { return name.empty() ? address.is_loopback() : is_localhost(name); }
+  bool is_link_local() const { return name.empty() && address.is_link_local(); }
 };
 
 struct HostRule {
@@ -38,6 +40,9 @@ struct HostRule {
   bool matches(const Destination& destination) const {
     return (port == 0 || port == destination.port) && matches_host(destination);
   }
+  // As matches(), but wide rules such as ** and 0.0.0.0/0 stop short of this host and of link-local
+  // addresses, and a destination without a port stands for some port.
+  bool opens(const Destination& destination) const;
 };
 
 // An error says what is wrong with the rule, without repeating it.

@@ -1,5 +1,6 @@
 #include "engine/http/conversation.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/http/other_logins.hpp"
@@ -15,6 +16,13 @@ void set_length(HttpHead& head, size_t length) {
   head.remove("Transfer-Encoding");
   head.remove("Content-Length");
   head.headers.push_back({"Content-Length", std::to_string(length)});
+}
+
+bool may_start_request(std::string_view bytes) {
+  const size_t feed = bytes.find('\n');
+  const std::string_view line = bytes.substr(0, feed);
+  if (feed != std::string_view::npos) return line.find(" HTTP/1.") != std::string_view::npos;
+  return std::ranges::all_of(line.substr(0, line.find(' ')), [](char c) { return c > ' ' && c <= '~'; });
 }
 
 }  // namespace
@@ -37,7 +45,8 @@ void Conversation::advance() {
 
   input = from_client;
   if (const auto relayed = relay_requests(input); !relayed) {
-    end_requests("400 Bad Request",
+    if (options_.on_malformed) options_.on_malformed(relayed.error().message);
+    end_requests(options_.on_malformed ? "403 Forbidden" : "400 Bad Request",
                  fmt::format("refused a request to {}: {}", options_.host.text(), relayed.error().message));
   }
   from_client.erase(0, from_client.size() - input.size());
@@ -71,7 +80,11 @@ Result<> Conversation::relay_requests(std::string_view& input) {
 }
 
 Result<bool> Conversation::begin_request(std::string_view& input) {
-  if (!TRY(requests_.read_head(input))) return false;
+  if (!TRY(requests_.read_head(input))) {
+    // The client of another protocol would wait for ever.
+    if (!may_start_request(input)) return fail("it is not HTTP/1");
+    return false;
+  }
   if (!has_server_) {
     takes_requests_ = false;
     return false;

@@ -18,6 +18,8 @@ class Conversation {
     Destination host;
     bool exclusive = false;  // no login but execgate's may be used
     std::optional<ProxyForm> proxy{};
+    // Where set, it is told of what is no well-formed request, and that gets a 403 in place of a 400.
+    std::function<void(const std::string& cause)> on_malformed{};
   };
   // `credentials` are those of the host, and must outlive it. Their secrets may change.
   Conversation(Options options, std::vector<const Credential*> credentials)
@@ -28,7 +30,7 @@ class Conversation {
   void advance();
 
   // The request that waits for admit() or refuse(), or null.
-  const HttpHead* held_request() { return step_ == Step::held ? &requests_.head() : nullptr; }
+  HttpHead* held_request() { return step_ == Step::held ? &requests_.head() : nullptr; }
   std::span<const SecretUse> held_secret_uses() const { return uses_; }
   // Why the held request must be refused, if it carries a login that may not be used here.
   Result<> check_held_login();

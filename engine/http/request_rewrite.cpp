@@ -11,7 +11,10 @@ Result<> check_host_header(const HttpHead& request, const Destination& host) {
   const auto hosts = request.values_of("Host");
   if (hosts.size() != 1) return fail("it must have one Host header");
   const auto named = Destination::parse(hosts.front());
-  if (!named || named->host() != host.host() || (named->port != 0 && named->port != host.port)) {
+  // A client of localhost connects by address.
+  const bool is_local = named && named->is_this_host() && host.name.empty() && host.is_this_host();
+  if (!named || (named->host() != host.host() && !is_local) ||
+      (named->port != 0 && named->port != host.port)) {
     return fail("its Host is not {}", host.text());
   }
   if (!request.target.starts_with('/') && request.target != "*") return fail("its target is not a path");

@@ -85,6 +85,21 @@ relay::Inspection RelayClient::inspection_of(const Destination& destination) con
   return inspection;
 }
 
+relay::Inspection RelayClient::inspect(RelayJob& job, const Destination& destination) const {
+  constexpr size_t max_remembered = 16;
+  relay::Inspection inspection = inspection_of(destination);
+  inspection.has_rules = job.has_rules && job.has_rules(destination);
+  if (!inspection.has_rules && job.unjudged.size() < max_remembered) job.unjudged.push_back(destination);
+  return inspection;
+}
+
+void RelayClient::reset_unjudged() {
+  for (const auto& [number, job] : jobs_) {
+    if (job.has_rules && std::ranges::any_of(job.unjudged, job.has_rules))
+      std::ignore = process_.send(relay::Cancel{number});
+  }
+}
+
 bool RelayClient::covers(const Destination& destination) const {
   const relay::Inspection inspection = inspection_of(destination);
   return inspection.has_secret || inspection.is_required();
@@ -103,10 +118,10 @@ Result<> RelayClient::carry(RelayJob job) {
   }
   for (const Fd* side : {&job.client, &job.upstream}) TRY(tune_relayed_socket(side->get()));
   const bool checks_hosts = job.check_host != nullptr;
-  const relay::Carry order{
-      process_.new_job(), job.destination,
-      checks_hosts,       job.needs_name,
-      job.to_plain_proxy, checks_hosts ? inspection_of(job.destination) : relay::Inspection{}};
+  const relay::Inspection inspection = inspect(job, job.destination);
+  const relay::Carry order{process_.new_job(), job.destination,
+                           checks_hosts,       job.needs_name,
+                           job.to_plain_proxy, checks_hosts ? inspection : relay::Inspection{}};
   TRY(process_.send(order, std::move(job.client), std::move(job.upstream)));
   jobs_.emplace(order.job, std::move(job));
   return {};
@@ -149,12 +164,27 @@ void RelayClient::take(const relay::AskHost& report) {
     return take(relay::Refused{report.job, passed.error().message});
   Destination named = Destination::parse(report.host).value_or(job->second.destination);
   // The port in a Host header need not be the one that the server listens at.
-  if (named.port == 0 || !inspection_of(named).is_required()) named.port = job->second.destination.port;
-  answer({report.job, "", inspection_of(named)});
+  if (named.port == 0 || !inspect(job->second, named).is_required())
+    named.port = job->second.destination.port;
+  answer({report.job, "", inspect(job->second, named)});
 }
 
 void RelayClient::take(const relay::AskRequest& report) {
-  answer({report.job, "denied"});
+  const auto job = jobs_.find(report.job);
+  if (job == jobs_.end() || !job->second.judge_request) return answer({report.job, "denied"});
+  job->second.under_way = job->second.judge_request(
+      report, [this, number = report.job](const std::string& refusal) { answer({number, refusal}); });
+}
+
+void RelayClient::take(const relay::Redial& report) {
+  const auto job = jobs_.find(report.job);
+  if (job == jobs_.end() || !job->second.redial || finishing_)
+    return answer({report.job, "the run has ended"});
+  job->second.under_way = job->second.redial([this, number = report.job](Result<Fd> upstream) {
+    const auto tuned = upstream ? tune_relayed_socket(upstream->get()) : Failure(upstream.error());
+    if (!tuned) return answer({number, tuned.error().message});
+    std::ignore = process_.send(relay::Verdict{number}, std::move(*upstream));
+  });
 }
 
 void RelayClient::take(const relay::Refused& report) {

@@ -17,6 +17,14 @@ struct RelayJob {
   HostCheck check_host{};       // without one, the sockets are only spliced
   // Is given the cause, and returns the refusal for the client.
   std::function<std::string(const std::string&)> on_refused{};
+
+  // Each callback gets the outcome, at once or later. Ending the subscription gives up.
+  using OnRefusal = std::function<void(const std::string&)>;  // empty where it may go on
+  std::function<bool(const Destination&)> has_rules{};
+  std::function<Subscription(const relay::AskRequest&, OnRefusal)> judge_request{};
+  std::function<Subscription(std::function<void(Result<Fd>)>)> redial{};
+  Subscription under_way{};
+  std::vector<Destination> unjudged{};  // the hosts that it has named, and that had no request rules then
 };
 
 // The supervisor's way to the relay, which is a confined process that starts when it is first needed.
@@ -35,6 +43,11 @@ class RelayClient {
   // Without their secrets.
   const std::vector<Credential>& credentials() const { return credentials_; }
 
+  // For a run that intercepts TLS without a credential.
+  Result<> order_authority();
+  bool has_authority() const { return certificate_.has_value(); }
+  // Resets the connections to hosts that have got request rules since they were made.
+  void reset_unjudged();
   // Before the sandbox starts. The authority's certificate, as PEM; empty where no host is intercepted.
   Result<std::string> await_certificate();
   // The PEM certificates that servers are verified against.
@@ -62,12 +75,13 @@ class RelayClient {
     Subscription deadline{};
   };
   relay::Inspection inspection_of(const Destination& destination) const;
-  Result<> order_authority();
+  relay::Inspection inspect(RelayJob& job, const Destination& destination) const;
   void take(const relay::Certificate& report) { certificate_ = report.pem; }
   void take(const relay::DnsReply& report);
   void take(const relay::TunnelOpened& report);
   void take(const relay::AskHost& report);
   void take(const relay::AskRequest& report);
+  void take(const relay::Redial& report);
   void take(const relay::Refused& report);
   void take(const relay::Closed& report) { jobs_.extract(report.job); }
   static void take(const relay::Notice& notice);

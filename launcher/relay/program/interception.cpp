@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 
 #include "launcher/relay/program/request_gate.hpp"
 #include "launcher/relay/program/socket_options.hpp"
@@ -27,11 +28,13 @@ struct Side {
 class Interception : public std::enable_shared_from_this<Interception> {
  public:
   Interception(Shared& shared, InterceptedConnection& connection, Side client, Side server)
-      : client_(std::move(client)),
+      : shared_(shared),
+        client_(std::move(client)),
         server_(std::move(server)),
-        host_(connection.host.text()),
+        host_(connection.host),
         gate_(shared, connection),
-        conversation_(gate_.conversation()) {}
+        conversation_(gate_.conversation()),
+        timer_(*shared.context) {}
 
   ~Interception() {
     if (!closed_) explain_refused_certificate();
@@ -50,13 +53,18 @@ class Interception : public std::enable_shared_from_this<Interception> {
   bool wind_up();
 
   bool must_wait(Side& side, TlsState state);
+  void watch_waiting_client(uint64_t question);
+  Result<> replace_server(Result<Fd> socket);
   void close();
 
+  Shared& shared_;
   Side client_, server_;
-  std::string host_;
+  Destination host_;
   RequestGate gate_;
   Conversation& conversation_;
-  bool closed_ = false;
+  asio::steady_timer timer_;
+  bool closed_ = false, timer_runs_ = false;
+  bool server_left_ = false;  // while a request was held, so that nothing is lost
 };
 
 // Waits for the socket, if that is what `state` asks for.
@@ -82,7 +90,30 @@ void Interception::explain_refused_certificate() {
   Supervisor::tell(
       Notice{fmt::format("a program refused this run's certificate for {}, a host with a credential or "
                          "request rules; it must trust the file in $SSL_CERT_FILE",
-                         host_)});
+                         host_.text())});
+}
+
+// A request must not outlive its client. One that has only ended its half is given time for a quick verdict.
+void Interception::watch_waiting_client(uint64_t question) {
+  if (closed_ || question == 0 || std::exchange(timer_runs_, true)) return;
+  timer_.expires_after(std::chrono::milliseconds(250));
+  timer_.async_wait([weak = weak_from_this(), question](boost::system::error_code) {
+    const auto self = weak.lock();
+    if (!self) return;
+    self->timer_runs_ = false;
+    const uint64_t open = self->gate_.open_question();
+    if (open == question && peer_has_closed(self->client_.socket.native_handle())) return self->close();
+    self->watch_waiting_client(open);
+  });
+}
+
+Result<> Interception::replace_server(Result<Fd> socket) {
+  Fd upstream = TRY(std::move(socket));
+  reset_at_close(upstream.get(), false);
+  TlsStream tls = client_.tls.is_plain() ? TlsStream(nullptr, upstream.get(), "")
+                                         : TRY(shared_.authority->connect(host_, upstream.get()));
+  server_ = Side{shared_.watch(std::move(upstream)), std::move(tls)};
+  return {};
 }
 
 void Interception::close() {
@@ -95,6 +126,11 @@ void Interception::close() {
 }
 
 void Interception::start() {
+  gate_.job().on_cancel([weak = weak_from_this()] {
+    const auto self = weak.lock();
+    reset_at_close(self->client_.socket.native_handle(), true);
+    self->close();
+  });
   // While we wait for the host, a client that has left shows only as a reset or a failed keep-alive.
   client_.socket.async_wait(Descriptor::wait_error,
                             [weak = weak_from_this()](boost::system::error_code error) {
@@ -120,7 +156,18 @@ bool Interception::step() {
   if (conversation_.state() != Conversation::State::open && conversation_.to_client.empty()) return wind_up();
   if (gate_.has_work()) {
     gate_.judge([self = shared_from_this()] { self->take_turn(); });
+    watch_waiting_client(gate_.open_question());
     return true;
+  }
+  if (server_left_ && !conversation_.to_server.empty()) {
+    if (gate_.open_question() != 0) return false;
+    gate_.redial([self = shared_from_this()](Result<Fd> socket) {
+      self->server_left_ = false;
+      if (const auto replaced = self->replace_server(std::move(socket)); !replaced)
+        self->conversation_.server_ended(replaced.error().message);
+      self->take_turn();
+    });
+    return false;
   }
   const bool carried = carry_requests();
   return (!closed_ && carry_replies()) || carried;
@@ -182,8 +229,12 @@ bool Interception::carry_replies() {
   const TlsState state = server_.tls.read(conversation_.from_server);
   server_.drained = must_wait(server_, state);
   if (server_.drained) return false;
-  server_.readable = state == TlsState::ready;
-  if (server_.readable) {
+  // Servers close an idle connection sooner than a person answers, some with a last word.
+  server_left_ = conversation_.held_request() != nullptr && !conversation_.awaits_reply();
+  server_.readable = state == TlsState::ready && !server_left_;
+  if (server_left_) {
+    conversation_.from_server.clear();
+  } else if (server_.readable) {
     conversation_.advance();
   } else {
     conversation_.server_ended(state == TlsState::closed ? "" : server_.tls.failure());

@@ -74,12 +74,15 @@ class Orders {
   void obey(const Cancel& order) {
     const auto tunnel = tunnels_.extract(order.job);
     if (const auto socket = tunnel ? tunnel.mapped().lock() : nullptr) socket->close();
+    Job::cancel(order.job);
   }
   void obey(const Carry& order) {
     Job job(order.job);
     carry_connection(shared_, std::move(job), order, std::move(attached_.at(0)), std::move(attached_.at(1)));
   }
-  void obey(const Verdict& order) { shared_.supervisor.take(order); }
+  void obey(const Verdict& order) {
+    shared_.supervisor.take(order, attached_.empty() ? Fd() : std::move(attached_[0]));
+  }
   void obey(const Finish& order) {
     shared_.finishing = true;
     shared_.stop_if_finished();

@@ -42,7 +42,11 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
 
   void start() {
     wait(outward_, client_, Descriptor::wait_read);
-    if (!order_.inspection.is_required()) wait(inward_, upstream_, Descriptor::wait_read);
+    job_.on_cancel([this] { abort(); });
+    if (!order_.inspection.is_required()) return wait(inward_, upstream_, Descriptor::wait_read);
+    upstream_.async_wait(Descriptor::wait_read, [weak = weak_from_this()](boost::system::error_code error) {
+      if (const auto self = weak.lock(); self && !error) self->refuse_greeting();
+    });
   }
 
  private:
@@ -64,6 +68,7 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
   // A few rounds at a time, so that one fast transfer starves no other.
   void pump(Flow& flow) try {
     for (int round = 0; round < 4; ++round) {
+      if (&flow == &outward_ && awaits_verdict_) return;
       const bool writing = !flow.copied.empty() || flow.piped > 0;
       const ssize_t moved = writing ? drain(flow) : fill(flow);
       if (!client_.is_open() || (&flow == &outward_ && awaits_verdict_)) return;
@@ -137,6 +142,16 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
       refuse(passed.error().message);
     }
     return size;
+  }
+
+  // Where the server speaks first, the client would wait for ever. A web server may say that it is tired.
+  void refuse_greeting() {
+    if (!client_.is_open() || awaits_verdict_) return;
+    constexpr char tls_alert = 21;
+    const ssize_t size = receive(upstream_);
+    if (size < 0 && errno == EAGAIN) return;
+    if (size <= 0 || shared_.buffer[0] == tls_alert || shared_.buffer[0] == 'H') return close_in_good_order();
+    refuse("Requests to it are inspected, so it must be spoken to in HTTP.");
   }
 
   // The connection's own destination has had its verdict.

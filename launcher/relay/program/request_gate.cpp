@@ -1,5 +1,7 @@
 #include "launcher/relay/program/request_gate.hpp"
 
+#include "engine/http/request_summary.hpp"
+
 namespace execgate::relay {
 namespace {
 
@@ -12,6 +14,16 @@ std::vector<const Credential*> credentials_for(const Shared& shared,
   return found;
 }
 
+Conversation::Options conversation_options(const InterceptedConnection& connection, uint64_t job) {
+  Conversation::Options options{connection.host, connection.inspection.exclusive, connection.proxy};
+  if (!connection.inspection.has_rules) return options;
+  options.on_malformed = [job](const std::string& cause) {
+    Supervisor::tell(
+        Refused{job, fmt::format("Requests to it are inspected, and one cannot be: {}.", cause)});
+  };
+  return options;
+}
+
 }  // namespace
 
 RequestGate::RequestGate(Shared& shared, InterceptedConnection& connection)
@@ -19,29 +31,38 @@ RequestGate::RequestGate(Shared& shared, InterceptedConnection& connection)
       job_(std::move(connection.job)),
       host_(connection.host),
       has_rules_(connection.inspection.has_rules),
-      conversation_({host_, connection.inspection.exclusive, connection.proxy},
-                    credentials_for(shared, connection)) {}
+      conversation_(conversation_options(connection, job_.number()), credentials_for(shared, connection)) {}
 
 void RequestGate::judge(const std::function<void()>& resume) {
-  const HttpHead& request = *conversation_.held_request();
+  if (has_rules_ && !has_verdict_) {
+    auto [method, path, objection] = summarise_request(*conversation_.held_request());
+    return ask(AskRequest{job_.number(), host_, std::move(method), std::move(path), std::move(objection)},
+               resume);
+  }
   if (const auto own = conversation_.check_held_login(); !own) {
     return ask(Refused{job_.number(),
                        fmt::format("execgate holds the credential for this service, and {} is another login.",
                                    own.error().message)},
                resume);
   }
-  if (has_rules_ && !has_verdict_) {
-    return ask(
-        AskRequest{job_.number(), host_, request.method, request.target.substr(0, request.target.find('?'))},
-        resume);
-  }
   has_verdict_ = false;
   conversation_.admit({});
+}
+
+void RequestGate::redial(const std::function<void(Result<Fd>)>& on_dialled) {
+  waits_ = true;
+  ++questions_;
+  shared_.supervisor.ask(job_.number(), Redial{job_.number()}, [this, on_dialled](const Verdict& verdict) {
+    waits_ = false;
+    Fd socket = shared_.supervisor.take_attached();
+    on_dialled(socket ? Result<Fd>(std::move(socket)) : fail("{}", verdict.refusal));
+  });
 }
 
 // `resume` keeps the connection, and so this object, alive.
 void RequestGate::ask(const Report& question, const std::function<void()>& resume) {
   waits_ = true;
+  ++questions_;
   shared_.supervisor.ask(job_.number(), question, [this, resume](const Verdict& verdict) {
     waits_ = false;
     has_verdict_ = true;

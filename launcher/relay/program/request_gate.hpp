@@ -14,6 +14,11 @@ class RequestGate {
   bool has_work() { return !waits_ && conversation_.held_request() != nullptr; }
   // Takes the next step with the held request. Where that must wait, `resume` is called after it.
   void judge(const std::function<void()>& resume);
+  // The number of the question that it waits on; 0 for none.
+  uint64_t open_question() const { return waits_ ? questions_ : 0; }
+  // Gets a new connection to the host, or the cause of its failure.
+  void redial(const std::function<void(Result<Fd>)>& on_dialled);
+  const Job& job() const { return job_; }
   void withdraw() { shared_.supervisor.withdraw(job_.number()); }
 
  private:
@@ -26,6 +31,7 @@ class RequestGate {
   Conversation conversation_;
   bool waits_ = false;
   bool has_verdict_ = false;
+  uint64_t questions_ = 0;
 };
 
 }  // namespace execgate::relay

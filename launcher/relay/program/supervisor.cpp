@@ -14,8 +14,10 @@ void Supervisor::ask(uint64_t job, const Report& question, OnVerdict on_verdict)
   tell(question);
 }
 
-void Supervisor::take(const Verdict& verdict) {
+void Supervisor::take(const Verdict& verdict, Fd attached) {
+  attached_ = std::move(attached);
   if (const auto question = questions_.extract(verdict.job)) question.mapped()(verdict);
+  attached_.reset();
 }
 
 }  // namespace execgate::relay

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "launcher/base/fd.hpp"
 #include "launcher/relay/protocol/messages.hpp"
 
 namespace execgate::relay {
@@ -20,10 +21,13 @@ class Supervisor {
   void ask(uint64_t job, const Report& question, OnVerdict on_verdict);
   void withdraw(uint64_t job) { questions_.extract(job); }
   void withdraw_all() { std::exchange(questions_, {}); }
-  void take(const Verdict& verdict);
+  void take(const Verdict& verdict, Fd attached);
+  // While a verdict is being taken: the socket that came with it.
+  Fd take_attached() { return std::move(attached_); }
 
  private:
   std::map<uint64_t, OnVerdict> questions_;
+  Fd attached_;
 };
 
 // Tells the supervisor when a connection is over, whoever has it by then.
@@ -32,11 +36,19 @@ class Job {
   explicit Job(uint64_t number) : number_(number) {}
   Job(Job&& other) noexcept : number_(std::exchange(other.number_, 0)) {}
   ~Job() {
+    resets_.erase(number_);
     if (number_ != 0) Supervisor::tell(Closed{number_});
   }
   uint64_t number() const { return number_; }
 
+  // Whoever has the job says how to reset its connection.
+  void on_cancel(std::function<void()> reset) const { resets_[number_] = std::move(reset); }
+  static void cancel(uint64_t number) {
+    if (const auto reset = resets_.extract(number)) reset.mapped()();
+  }
+
  private:
+  static inline std::map<uint64_t, std::function<void()>> resets_;
   uint64_t number_;
 };
 

@@ -60,6 +60,7 @@ TlsStream::TlsStream(SSL* session, int socket, std::string already_read)
 }
 
 TlsStream::TlsStream(TlsStream&&) noexcept = default;
+TlsStream& TlsStream::operator=(TlsStream&&) noexcept = default;
 TlsStream::~TlsStream() = default;
 
 TlsStream::State TlsStream::state_after(int returned) {

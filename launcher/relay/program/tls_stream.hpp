@@ -16,6 +16,7 @@ class TlsStream {
 
   TlsStream(ssl_st* session, int socket, std::string already_read);
   TlsStream(TlsStream&&) noexcept;
+  TlsStream& operator=(TlsStream&&) noexcept;
   ~TlsStream();
 
   // Each says what keeps it from going on.

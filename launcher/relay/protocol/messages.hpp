@@ -50,7 +50,7 @@ struct OpenTunnel {
   uint64_t job;
   Destination destination;
 };
-// Gives up a tunnel.
+// Gives up a tunnel, or resets a connection.
 struct Cancel {
   uint64_t job;
 };
@@ -61,7 +61,7 @@ struct Carry {
   bool checks_hosts, needs_name, to_plain_proxy;
   Inspection inspection;
 };
-// The answer to AskHost, AskRequest and Refused.
+// The answer to AskHost, AskRequest and Refused; and to Redial, with the new socket.
 struct Verdict {
   uint64_t job;
   std::string refusal{};  // empty where it may go on
@@ -96,6 +96,11 @@ struct AskRequest {
   uint64_t job;
   Destination host;
   std::string method, path;
+  std::string objection{};  // why it cannot be judged
+};
+// The host has closed the connection while a request waited.
+struct Redial {
+  uint64_t job;
 };
 // For the audit log.
 struct Refused {
@@ -112,8 +117,8 @@ struct Notice {
 // After Finish, while hosts still take what was sent.
 struct Progress {};
 
-using Report =
-    std::variant<Certificate, DnsReply, TunnelOpened, AskHost, AskRequest, Refused, Closed, Notice, Progress>;
+using Report = std::variant<Certificate, DnsReply, TunnelOpened, AskHost, AskRequest, Redial, Refused, Closed,
+                            Notice, Progress>;
 
 std::string encode(const Order& order);
 std::string encode(const Report& report);
