@@ -17,7 +17,7 @@ install(FILES ${manuals}/execgate.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash
 install(FILES packaging/policy.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/execgate)
 install(FILES packaging/apparmor/execgate DESTINATION ${CMAKE_INSTALL_DATADIR}/execgate/apparmor)
 install(FILES LICENSE THIRD-PARTY-NOTICES.md packaging/LGPL-2.1 TYPE DOC)
-install(FILES README.md SECURITY.md TYPE DOC)
+install(FILES README.md SECURITY.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 # Debian's zsh has another folder for what is installed under /usr, and the prefix is only known at install time.
 install(CODE "
@@ -38,6 +38,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CHECKSUM SHA256)
 set(CPACK_PACKAGE_FILE_NAME execgate-${PROJECT_VERSION}-linux-${architecture})
 set(CPACK_PACKAGE_CONTACT "The execgate project <execgate@example.com>" CACHE STRING "The maintainer of the .deb")
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/debian/stage.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${architecture})
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/apparmor/postinst
@@ -45,6 +46,7 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/apparmor/
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "One static binary that starts a command and allows, denies or asks about what it and
-its descendants do, through seccomp and Landlock. It needs no daemon and no root.")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "One static binary that starts a command and allows, denies or asks about
+what it and its descendants do, through seccomp and Landlock.
+It needs no daemon and no root.")
 include(CPack)

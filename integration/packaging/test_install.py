@@ -52,7 +52,8 @@ def test_deb_installs_and_is_removed(box):
     need("dpkg")
     pack(box, "DEB")
     [deb] = box.outside.glob("execgate_*.deb")
-    files = " ".join(f"/usr/share/{name}" for name in [*SHARED, "zsh/vendor-completions/_execgate"])
+    files = " ".join(f"/usr/share/{name}{'.gz' * name.startswith('man/')}"
+                     for name in [*SHARED, "zsh/vendor-completions/_execgate"])
     # A slim image's dpkg is told to leave out manuals.
     script = f"""dpkg --path-include='/*' -i {deb} && ls {files} && /usr/bin/execgate {JOB} &&
         dpkg -r execgate >/dev/null && ! test -e /usr/bin/execgate"""
@@ -60,6 +61,15 @@ def test_deb_installs_and_is_removed(box):
                                         env={"PATH": "/usr/bin:/usr/sbin", "HOME": "/tmp"}))
     assert result.returncode == 0, result.stderr
     assert_does_its_job(result)
+
+
+@pytest.mark.only(setting="laptop", reason="starts no run")
+def test_deb_passes_lintian(box):
+    need("lintian")
+    pack(box, "DEB")
+    [deb] = box.outside.glob("execgate_*.deb")
+    result = box.bare(["lintian", "--fail-on", "error,warning", deb], timeout=300)
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 @pytest.mark.slow
