@@ -1,6 +1,10 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <map>
+#include <memory>
+#include <set>
 
 #include "engine/base/ruling.hpp"
 #include "engine/base/text.hpp"
@@ -19,6 +23,12 @@ struct CommandRule {
   // organisation's `default`.
   bool only_tightens = false;
   bool unless_harmless = false;  // unless: "harmless"
+
+  // The same in every policy that has this rule, so that it outlives a reload.
+  std::string id(Decision decision) const {
+    return fmt::format("{} {} {:d}{:d} {}", name_of(layer), name_of(decision), direct_only, unless_harmless,
+                       shell_quoted(match) + " " + shell_line(except));
+  }
 };
 
 // One item of a host, port, socket or path list. In a Policy, `~` and variables are already expanded, and a
@@ -57,6 +67,9 @@ struct Policy {
   bool http_is_closed = false;  // by the organisation: lower layers' request rules can only tighten
   bool requires_private_view = false;
   std::vector<CredentialRule> credentials;
+  std::set<std::string_view> closed_keys;  // allow lists that only the organisation can add to
 };
+
+using PolicyPtr = std::shared_ptr<const Policy>;
 
 }  // namespace execgate

@@ -28,14 +28,21 @@ constexpr std::string_view name_of(ActionKind kind) {
   return std::array{"command", "network", "fileWrite", "http"}.at(static_cast<size_t>(kind));
 }
 
+// The entry of an allow list that would lift a refusal.
+struct MissingRule {
+  std::string_view key{};
+  std::string text{};
+};
+
 // What the engine says of one action, of any kind.
 struct Ruling {
   Decision decision = Decision::deny;
   Basis by = Basis::error;
   std::string rule{};            // as written in the policy; empty where no rule decided
   std::optional<Layer> layer{};  // the highest layer that demands this decision
-  std::string reason{};          // ends the refusal line: the rule's reason, a cause or a remedy
+  std::string reason{};          // ends the refusal line: the rule's reason, or a cause
   std::string reading{};         // the form of the action that matched, where it is not the plain one
+  MissingRule missing{};
 };
 
 }  // namespace execgate

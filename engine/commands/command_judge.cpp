@@ -43,6 +43,15 @@ Ruling ruling_for(const Exec& exec, const Findings& found, const Setting& fallba
   return ruling;
 }
 
+// Empty where the line is too long to be typed as a rule.
+std::string exact_pattern(const Exec& exec) {
+  constexpr size_t max_length = 200;
+  std::string pattern =
+      as_pattern_word(exec.genuine ? std::string(exec.name) : exec.command.program.real_path);
+  for (const std::string& argument : exec.arguments) pattern += " " + as_pattern_word(argument);
+  return pattern.size() <= max_length && printable(pattern) == pattern ? pattern : "";
+}
+
 bool can_refuse(const Policy& policy) {
   return policy.fallback.decision != Decision::allow || !policy.deny.empty() || !policy.ask.empty();
 }
@@ -65,25 +74,31 @@ Policy destructive_commands() {
 
 struct CommandJudge::Rules {
   Rules(const Policy& the_policy, CommandContext given)
-      : policy(the_policy),
-        workspace(std::move(given.workspace)),
+      : workspace(std::move(given.workspace)),
         start(std::move(given.environment)),
         context{given.profile, start, workspace},
         housekeeper(std::move(given.services)),
-        commands(policy, {std::string(start.environment().get("HOME").value_or("")), workspace}),
         destructive_policy(given.finds_destructive ? destructive_commands() : Policy()),
-        destructive(destructive_policy, {"", workspace}) {}
+        destructive(destructive_policy, {"", workspace}) {
+    use(the_policy);
+  }
+
+  void use(const Policy& next) {
+    commands = std::make_unique<CommandRules>(
+        next, PatternBase{std::string(start.environment().get("HOME").value_or("")), workspace});
+    policy = &next;
+  }
 
   CommandRuling judge(Exec& exec) const;
   std::optional<CommandRuling> judge_shim(const Command& command, const Standing& caller,
                                           ProgramFinder& finder) const;
 
-  const Policy& policy;
+  const Policy* policy = nullptr;
   std::string workspace;
   StartingEnvironment start;
   Exec::Context context;
   Housekeeper housekeeper;
-  CommandRules commands;
+  std::unique_ptr<CommandRules> commands;
   Policy destructive_policy;
   CommandRules destructive;
 };
@@ -92,6 +107,10 @@ CommandJudge::CommandJudge(const Policy& policy, CommandContext given)
     : rules_(std::make_unique<Rules>(policy, std::move(given))) {}
 
 CommandJudge::~CommandJudge() = default;
+
+void CommandJudge::replace_policy(const Policy& policy) {
+  rules_->use(policy);
+}
 
 CommandRuling CommandJudge::Rules::judge(Exec& exec) const {
   const Standing& caller = exec.caller;
@@ -104,14 +123,17 @@ CommandRuling CommandJudge::Rules::judge(Exec& exec) const {
   }
   const bool stands_alone = !inherited.by || caller.role == Standing::Role::launch;
   const auto housekeeping = stands_alone ? housekeeper.classify(exec) : Housekeeper::Kind::none;
-  const Findings found{inherited, housekeeping, agent_started_by(exec), commands.allowance(exec),
-                       commands.restriction(exec, inherited, housekeeping != Housekeeper::Kind::none)};
+  const Findings found{inherited, housekeeping, agent_started_by(exec), commands->allowance(exec),
+                       commands->restriction(exec, inherited, housekeeping != Housekeeper::Kind::none)};
   const bool shows_all_variables =
       stands_alone && !exec.carrier && found.housekeeping == Housekeeper::Kind::none;
   const Words shown = shows_all_variables ? exec.changed_variables : exec.changed_loader_variables();
-  CommandRuling ruled{ruling_for(exec, found, policy.fallback), exec.target(shown), {}};
-  if (const auto error = exec.unreadable(); !error.empty() && can_refuse(policy))
+  CommandRuling ruled{ruling_for(exec, found, policy->fallback), exec.target(shown), {}};
+  if (const auto error = exec.unreadable(); !error.empty() && can_refuse(*policy))
     ruled.ruling = {.reason = std::string(error)};
+  if (ruled.ruling.by == Basis::fallback && ruled.ruling.decision != Decision::allow &&
+      exec.changed_variables.empty())
+    ruled.ruling.missing = {"commands.allow", exact_pattern(exec)};
   if (ruled.ruling.decision == Decision::deny) return ruled;
   ruled.standing = standing_after(exec, found, ruled.ruling);
   ruled.is_destructive = destructive.restriction(exec, inherited, false).ruling.has_value();
@@ -157,15 +179,15 @@ CommandRuling CommandJudge::judge(const Command& command, const Standing& caller
 }
 
 Words CommandJudge::watched_programs() const {
-  return rules_->commands.restricted_programs();
+  return rules_->commands->restricted_programs();
 }
 
 Words CommandJudge::allowed_programs() const {
-  return rules_->commands.allowed_programs();
+  return rules_->commands->allowed_programs();
 }
 
 bool CommandJudge::could_refuse() const {
-  return can_refuse(rules_->policy);
+  return can_refuse(*rules_->policy);
 }
 
 }  // namespace execgate

@@ -34,11 +34,14 @@ struct CommandContext {
   bool finds_destructive = false;
 };
 
-// Decides commands under one policy, which must outlive it.
+// Decides commands under one policy, which must last until it is replaced.
 class CommandJudge {
  public:
   CommandJudge(const Policy& policy, CommandContext context);
   ~CommandJudge();
+
+  // Standings that were given before stay good.
+  void replace_policy(const Policy& policy);
 
   CommandRuling judge(const Command& command, const Standing& caller, ProgramFinder& finder) const;
 

@@ -144,11 +144,12 @@ Restriction CommandRules::restriction(const Exec& exec, const Inherited& inherit
       if (rule.direct_only && (covered || match.reading->is_interpreter)) continue;
       if (is_housekeeping && match.has_shell_syntax) continue;
       if (is_tools_own && !names_whole_program(rule, match.name)) continue;
-      if (std::ranges::count(out.decided_rules, &rule) > 0) continue;
+      std::string id = rule.id(decision);
+      if (std::ranges::count(out.decided_rules, id) > 0) continue;
       if (rule.unless_harmless &&
           (is_housekeeping || is_harmless(exec, match.name, match.reading->arguments)))
         continue;
-      out.decided_rules.push_back(&rule);
+      out.decided_rules.push_back(std::move(id));
       if (out.ruling || (!rule.except.empty() && excepts(rule, true_reading(exec, changed, true)))) continue;
       out.ruling = ruling_of(decision, match, exec);
       if (decision == Decision::deny) return out;

@@ -19,7 +19,7 @@ struct AllowMatch {
 struct Restriction {
   std::optional<Ruling> ruling{};
   bool may_soften = false;  // an ask that matches the true reading stands in for `default: deny`
-  std::vector<const CommandRule*> decided_rules{};  // once the command runs
+  Words decided_rules{};    // by their ids, once the command runs
 };
 
 // A policy's command rules, ready to be matched.

@@ -21,8 +21,8 @@ struct Origin {
   std::string script;       // its real path, where it is one
   std::string fed_program;  // what `xargs` starts, with more arguments than are written
   Words added_to_path;
-  std::vector<const CommandRule*> decided_rules{};  // rules that were approved for it, or that except it
-  std::optional<Basis> re_exec_basis{};             // for its re-execs, where it has no grant
+  Words decided_rules{};                 // the ids of rules that were approved for it, or that except it
+  std::optional<Basis> re_exec_basis{};  // for its re-execs, where it has no grant
   // What a rule spelled out in the text of a shell that has no grant, since it runs other text too.
   std::vector<Words> spelled_commands{};
   bool is_carrier = false;

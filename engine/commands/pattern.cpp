@@ -136,4 +136,12 @@ bool matches(std::span<const PatternWord> words, const Line& line, Strictness st
   return positions_after(words, line, std::move(start), strictness).back();
 }
 
+std::string as_pattern_word(std::string_view word) {
+  if (word.find('*') == std::string_view::npos) return shell_quoted(word);
+  std::string out = "\"";
+  for (const char c : word)
+    out.append(std::string_view("\"\\$`*").find(c) == std::string_view::npos ? "" : "\\") += c;
+  return out + "\"";
+}
+
 }  // namespace execgate

@@ -62,4 +62,7 @@ struct Pattern {
   bool is_everything() const { return words.size() == 1 && words[0].kind == PatternWord::Kind::any; }
 };
 
+// An argument as a pattern spells it, so that a star in it is no wildcard.
+std::string as_pattern_word(std::string_view word);
+
 }  // namespace execgate

@@ -52,10 +52,11 @@ Ruling refusal_by(const ProtectedPath& protection) {
   return {Decision::deny, Basis::rule, protection.rule, protection.layer, protection.reason};
 }
 
-Ruling outside_ruling() {
+Ruling outside_ruling(std::string_view path) {
   return {.decision = Decision::deny,
           .by = Basis::fallback,
-          .reason = "it lies outside the workspace and filesystem.write"};
+          .reason = "it lies outside the workspace and filesystem.write",
+          .missing = {"filesystem.write", std::string(folder_of(path))}};
 }
 
 Ruling workspace_ruling(const Setting& setting) {
@@ -120,13 +121,13 @@ Ruling PathRules::judge_write(std::string_view path) const {
       return {Decision::allow, grant.layer ? Basis::rule : Basis::fallback, grant.rule, grant.layer};
     }
   }
-  return root != nullptr ? workspace_ruling(file_write) : outside_ruling();
+  return root != nullptr ? workspace_ruling(file_write) : outside_ruling(path);
 }
 
 Ruling PathRules::judge_replacement(std::string_view path) const {
   Ruling ruling = judge_write(path);
   if (ruling.decision == Decision::deny) return ruling;
-  if (!in_write_area(folder_of(path))) return outside_ruling();
+  if (!in_write_area(folder_of(path))) return outside_ruling(path);
   for (const ProtectedPath& protection : protected_paths) {
     if (!is_within(protection.path, path) || is_private(protection.path)) continue;
     ruling = refusal_by(protection);

@@ -16,6 +16,7 @@ class ConnectionJudge {
   explicit ConnectionJudge(HostJudge rules) : rules_(std::move(rules)) {}
 
   const HostJudge& rules() const { return rules_; }
+  void replace_rules(HostJudge rules) { rules_ = std::move(rules); }
 
   Ruling judge(const Destination& destination, const Standing& standing,
                Transport transport = Transport::tcp) const;

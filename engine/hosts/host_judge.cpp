@@ -15,11 +15,10 @@ std::optional<Ruling> granted(const Words& rules, const Destination& destination
   return std::nullopt;
 }
 
-std::string remedy(const Destination& destination, Transport transport) {
-  const std::string rule =
-      destination.is_this_host() ? Destination{"localhost", {}, destination.port}.text() : destination.text();
-  if (transport == Transport::udp) return fmt::format("UDP is off. To allow it, add {} to allowUdp.", rule);
-  return fmt::format("To allow it, use --allow-network {} or add that to allowNetwork.", rule);
+MissingRule rule_for(const Destination& destination, Transport transport) {
+  return {transport == Transport::udp ? "allowUdp" : "allowNetwork",
+          destination.is_this_host() ? Destination{"localhost", {}, destination.port}.text()
+                                     : destination.text()};
 }
 
 }  // namespace
@@ -79,7 +78,8 @@ Ruling HostJudge::judge(const Destination& destination, const Standing& standing
   if (ruling.decision == Decision::ask) {
     if (auto approved = granted(standing.approved_hosts, destination, Basis::grant, false)) return *approved;
   }
-  if (ruling.decision != Decision::allow) ruling.reason = remedy(destination, transport);
+  if (transport == Transport::udp) ruling.reason = "UDP is off.";
+  if (ruling.decision != Decision::allow) ruling.missing = rule_for(destination, transport);
   return ruling;
 }
 
@@ -93,9 +93,10 @@ std::optional<Ruling> HostJudge::objection(const Destination& named, const Addre
   if (address.is_loopback() && is_docker_port(named.port)) return container_daemon_ruling();
   const bool special = address.is_link_local() || (address.is_loopback() && !is_localhost(named.name));
   if (!special || allowance(resolved, standing, transport, true)) return std::nullopt;
-  return Ruling{.by = Basis::fallback,
-                .reason = fmt::format("It resolves to {}, which needs a rule that names that address.",
-                                      address.text())};
+  return Ruling{
+      .by = Basis::fallback,
+      .reason = fmt::format("It resolves to {}, which needs a rule that names that address.", address.text()),
+      .missing = {rule_for(resolved, transport).key, resolved.text()}};
 }
 
 bool HostJudge::is_open_to(const std::string& name) const {

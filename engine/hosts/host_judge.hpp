@@ -13,7 +13,7 @@ constexpr bool is_docker_port(uint16_t port) {
 }
 Ruling container_daemon_ruling();
 
-// Decides destinations under one policy. It never changes, so any thread may use it.
+// Decides destinations under one policy.
 class HostJudge {
  public:
   static Result<HostJudge> create(const Policy& policy);
@@ -41,7 +41,7 @@ class HostJudge {
   std::optional<Ruling> allowance(const Destination& destination, const Standing& standing,
                                   Transport transport, bool by_address_only) const;
 
-  Setting posture_;
+  Setting posture_{Decision::deny};
   List allow_, deny_, udp_;
 };
 

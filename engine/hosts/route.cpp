@@ -81,9 +81,9 @@ Ruling judge_listen(const Policy& policy, uint16_t port, bool in_container) {
     return {.decision = Decision::allow,
             .by = Basis::fallback,
             .reason = "Whoever starts a container decides which ports it publishes."};
-  return {
-      .by = Basis::fallback,
-      .reason = fmt::format("Only this host reaches it. To open it to others, add {} to allowListen.", port)};
+  return {.by = Basis::fallback,
+          .reason = "Only this host reaches it.",
+          .missing = {"allowListen", std::to_string(port)}};
 }
 
 }  // namespace execgate

@@ -38,7 +38,7 @@ Ruling judge_socket(std::span<const LocatedEntry> allowed, const SocketFacts& so
     if (opens_socket(located, socket))
       return {Decision::allow, Basis::rule, located.entry.text, located.entry.layer};
   }
-  return {.by = Basis::fallback, .reason = "To allow it, add it to allowSockets."};
+  return {.by = Basis::fallback, .missing = {"allowSockets", socket.place}};
 }
 
 Words container_daemon_paths(unsigned user, const Environment& environment) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/environment.hpp"
+#include "engine/commands/pattern.hpp"
 #include "engine/commands/prefix.hpp"
 #include "engine/learn/target_line.hpp"
 #include "engine/policy/policy_text.hpp"

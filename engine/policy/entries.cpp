@@ -144,4 +144,10 @@ Result<Expansion> expand_entry(std::string_view text, const EntryList& list, std
   return expansion;
 }
 
+std::string literal_entry(std::string_view text) {
+  std::string entry;
+  for (const char c : text) entry.append(c == '$' ? 2 : 1, c);
+  return entry;
+}
+
 }  // namespace execgate

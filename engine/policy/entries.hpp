@@ -31,4 +31,7 @@ Result<> check_entry(std::string_view text, const EntryList& list, Layer layer);
 Result<Expansion> expand_entry(std::string_view text, const EntryList& list, std::string_view home,
                                const Surroundings& surroundings);
 
+// The entry that expands to this very text.
+std::string literal_entry(std::string_view text);
+
 }  // namespace execgate

@@ -32,6 +32,9 @@ class LayerMerger {
         add_credentials(file);
       }
     }
+    for (const std::string_view key : all_policy_keys()) {
+      if (is_closed_by_organisation(files_, key)) policy_.closed_keys.insert(key);
+    }
     return std::move(policy_);
   }
 

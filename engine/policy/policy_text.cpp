@@ -73,12 +73,4 @@ std::string run_policy_text(const Policy& policy) {
   return "{\n  " + join(members, ",\n  ") + "\n}\n";
 }
 
-std::string as_pattern_word(std::string_view word) {
-  if (word.find('*') == std::string_view::npos) return shell_quoted(word);
-  std::string out = "\"";
-  for (const char c : word)
-    out.append(std::string_view("\"\\$`*").find(c) == std::string_view::npos ? "" : "\\") += c;
-  return out + "\"";
-}
-
 }  // namespace execgate

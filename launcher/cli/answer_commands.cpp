@@ -2,56 +2,16 @@
 #include <cstdio>
 
 #include "launcher/base/io.hpp"
+#include "launcher/cli/live_runs.hpp"
 #include "launcher/cli/subcommand.hpp"
 #include "launcher/decide/control_protocol.hpp"
 
 namespace execgate {
 namespace {
 
-struct LiveRun {
-  std::string control;
-  ControlClient client;
-  std::vector<QuestionRaised> questions{};
-};
-
-// Reads up to the acknowledgement of the last request, and returns its error.
-Result<std::string> read_to_acknowledgement(LiveRun& run) {
-  while (true) {
-    for (ControlEvent& event : TRY(run.client.receive())) {
-      if (const auto* done = std::get_if<Acknowledged>(&event)) return done->error;
-      if (auto* raised = std::get_if<QuestionRaised>(&event)) run.questions.push_back(std::move(*raised));
-      if (const auto* resolved = std::get_if<QuestionResolved>(&event)) {
-        std::erase_if(run.questions, [&](const auto& open) { return open.question.id == resolved->id; });
-      }
-    }
-  }
-}
-
-Result<LiveRun> connect_to_run(const std::string& control) {
-  LiveRun run{control, TRY(ControlClient::connect(control))};
-  TRY(run.client.request_acknowledgement());
-  TRY(read_to_acknowledgement(run));
-  return run;
-}
-
-Result<std::vector<LiveRun>> live_runs(const Arguments& arguments) {
-  std::vector<LiveRun> runs;
-  for (const std::string& control : control_sockets(arguments.one("--control"))) {
-    auto run = connect_to_run(control);
-    if (run) {
-      runs.push_back(std::move(*run));
-    } else if (arguments.has("--control")) {
-      return fail("cannot reach the run: {}", run.error().message);
-    } else if (run.error().code == ETIMEDOUT) {
-      report(fmt::format("{}: {}", printable(control), run.error().message));
-    }
-  }
-  return runs;
-}
-
 Result<int> list_pending(const Arguments& arguments) {
   Words objects;
-  for (const LiveRun& run : TRY(live_runs(arguments))) {
+  for (const LiveRun& run : TRY(live_runs(arguments.one("--control")))) {
     for (const auto& [question, json] : run.questions) {
       objects.push_back(
           fmt::format(R"({},"control":{}}})", json.substr(0, json.size() - 1), json_string(run.control)));
@@ -75,7 +35,7 @@ Result<int> list_pending(const Arguments& arguments) {
 
 Result<int> send_answer(const Arguments& arguments, const Answer& answer) {
   const std::string id = arguments.one("ID");
-  auto runs = TRY(live_runs(arguments));
+  auto runs = TRY(live_runs(arguments.one("--control")));
   std::vector<LiveRun*> asking;
   Words controls;
   for (LiveRun& run : runs) {

@@ -1,5 +1,6 @@
 #include "engine/commands/launching.hpp"
 #include "engine/commands/shell_script.hpp"
+#include "engine/policy/remedy.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/gates/exec/exec_refusals.hpp"
 #include "launcher/gates/socket/target_check.hpp"
@@ -109,6 +110,16 @@ Result<Checked> check_exec(const SetupRequest& request) {
       .check(request.options.command, environment);
 }
 
+Result<Checked> check_under(const SetupRequest& request, const Arguments& arguments) {
+  if (const std::string host = arguments.one("--host"); arguments.has("--host")) {
+    return Checked{ActionKind::network, host, TRY(TRY(TargetCheck::create(request)).judge(host))};
+  }
+  if (const std::string path = arguments.one("--write"); arguments.has("--write")) {
+    return Checked{ActionKind::file_write, path, TRY(check_write(request, path))};
+  }
+  return check_exec(request);
+}
+
 Result<Checked> check_action(const Arguments& arguments) {
   if (int{arguments.has("--host")} + int{arguments.has("--write")} + int{!arguments.command.empty()} != 1) {
     return fail("check takes one of --host, --write, or a command after --");
@@ -117,14 +128,9 @@ Result<Checked> check_action(const Arguments& arguments) {
   const RunOptions options = TRY(parse_run_options(arguments));
   const LoadedPolicy loaded = TRY(load_policy(options, {}, places));
   for (const std::string& warning : loaded.warnings) report(warning);
-  const SetupRequest request{options, loaded, places};
-  if (const std::string host = arguments.one("--host"); arguments.has("--host")) {
-    return Checked{ActionKind::network, host, TRY(TRY(TargetCheck::create(request)).judge(host))};
-  }
-  if (const std::string path = arguments.one("--write"); arguments.has("--write")) {
-    return Checked{ActionKind::file_write, path, TRY(check_write(request, path))};
-  }
-  return check_exec(request);
+  Checked checked = TRY(check_under({options, loaded, places}, arguments));
+  checked.ruling.reason = reason_with_remedy(checked.ruling, checked.kind, loaded.policy);
+  return checked;
 }
 
 Result<int> run_check(const Arguments& arguments) {

@@ -62,11 +62,13 @@ Result<int> run_learn(const Arguments& given) {
   const auto prepare = [&](Policy& policy) -> Result<> {
     const Places places = TRY(Places::find());
     const LoadedPolicy open = TRY(load_open_policy(options, places));
-    options.audit = fmt::format("{}/learn-{}-{}.jsonl", places.state, std::time(nullptr), ::getpid());
-    Leftovers::add(options.audit);
-    learner.emplace(policy, open.workspace);
+    if (!learner) {
+      options.audit = fmt::format("{}/learn-{}-{}.jsonl", places.state, std::time(nullptr), ::getpid());
+      Leftovers::add(options.audit);
+      learner.emplace(policy, open.workspace);
+      report("learning: commands and hosts that no rule denies are allowed");
+    }
     lift_questions(policy, open.policy);
-    report("learning: commands and hosts that no rule denies are allowed");
     return {};
   };
   auto status = run_in_sandbox(options, prepare);

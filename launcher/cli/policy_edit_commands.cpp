@@ -1,6 +1,7 @@
 #include "engine/policy/layers.hpp"
 #include "engine/policy/policy_edit.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/cli/live_runs.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
 #include "launcher/state/policy_loader.hpp"
 #include "launcher/state/policy_writer.hpp"
@@ -104,6 +105,7 @@ Result<int> add_machine_rules(Decision decision, const Arguments& arguments) {
   }));
   TRY(write_all(STDOUT_FILENO, outcome));
   report_lack_of_effect(target, places);
+  reload_live_runs();
   return 0;
 }
 
@@ -167,6 +169,7 @@ Result<int> remove_rules_or_approvals(const Arguments& arguments) {
     TRY(remove_approvals(typed, arguments, places));
   } else {
     TRY(write_all(STDOUT_FILENO, TRY(remove_machine_rules(kind, typed, places))));
+    reload_live_runs();
   }
   return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/policy/remedy.hpp"
 #include "launcher/kernel/listener.hpp"
 
 namespace execgate {
@@ -68,8 +69,10 @@ Question question_for(const Action& action, const Ruling& ruling) {
 Verdict Arbiter::conclude(const Action& action, const Ruling& ruling, Verdict verdict,
                           std::string_view reason) {
   Ruling told = ruling;
+  if (!verdict.allowed && verdict.by != Basis::approver)
+    told.reason = reason_with_remedy(ruling, action.kind, *policy_);
   if (!reason.empty())
-    told.reason = ruling.reason.empty() ? reason : fmt::format("{}; {}", reason, ruling.reason);
+    told.reason = told.reason.empty() ? reason : fmt::format("{}; {}", reason, told.reason);
   if (const auto written = audit_.write(action, told, verdict); !written && verdict.allowed) {
     verdict = {.allowed = false, .by = Basis::error, .asked = verdict.asked};
     told = {.reason = written.error().message};

@@ -3,6 +3,7 @@
 #include "launcher/decide/audit_log.hpp"
 #include "launcher/decide/desk.hpp"
 #include "launcher/kernel/call.hpp"
+#include "launcher/state/policy_in_force.hpp"
 
 namespace execgate {
 
@@ -11,7 +12,8 @@ class Arbiter {
  public:
   using OnVerdict = std::function<void(const Verdict&)>;
 
-  Arbiter(Desk& desk, AuditLog& audit) : desk_(desk), audit_(audit) {}
+  Arbiter(Desk& desk, AuditLog& audit, const PolicyInForce& policy)
+      : desk_(desk), audit_(audit), policy_(policy) {}
 
   // For a ruling of allow or deny. Nobody is asked, so an ask is denied.
   Verdict record(const Action& action, const Ruling& ruling);
@@ -31,6 +33,7 @@ class Arbiter {
 
   Desk& desk_;
   AuditLog& audit_;
+  const PolicyInForce& policy_;
 };
 
 }  // namespace execgate

@@ -65,6 +65,10 @@ Result<> ControlClient::request_acknowledgement() {
   return send_request(fd(), {.acknowledge = true});
 }
 
+Result<> ControlClient::request_reload() {
+  return send_request(fd(), {.acknowledge = true, .reload = true});
+}
+
 Result<> ControlClient::request_decisions() {
   return send_request(fd(), {.acknowledge = true, .decisions = true});
 }

@@ -18,11 +18,16 @@ struct QuestionResolved {
 struct DecisionMade {
   std::string audit_line;
 };
+// The run has read the policies again.
+struct Reloaded {
+  std::string run{};  // its command and workspace
+  Words left{};       // what has not taken effect, and why
+};
 // The run has dealt with a request, and has sent all that came before.
 struct Acknowledged {
   std::string error;
 };
-using ControlEvent = std::variant<QuestionRaised, QuestionResolved, DecisionMade, Acknowledged>;
+using ControlEvent = std::variant<QuestionRaised, QuestionResolved, DecisionMade, Reloaded, Acknowledged>;
 
 // `option` (--control) if it is not empty, or else the sockets of all of this user's runs, dead ones too.
 Words control_sockets(const std::string& option);
@@ -40,6 +45,7 @@ class ControlClient {
   Result<> send_answer(const std::string& id, const Answer& answer);
   Result<> request_acknowledgement();
   Result<> request_decisions();
+  Result<> request_reload();
 
  private:
   explicit ControlClient(Fd socket) : socket_(std::move(socket)) {}

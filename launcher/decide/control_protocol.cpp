@@ -76,6 +76,11 @@ std::string encode_decision(std::string_view audit_line) {
   return event_line("decision", audit_line);
 }
 
+std::string encode_reloaded(const Reloaded& reloaded) {
+  return event_line("reloaded", fmt::format(R"({{"run":{},"left":{}}})", json_string(reloaded.run),
+                                            json_strings(reloaded.left)));
+}
+
 std::string encode_acknowledged(std::string_view error) {
   return event_line("acknowledged", fmt::format(R"({{"error":{}}})", json_string(error)));
 }
@@ -93,6 +98,7 @@ Result<std::optional<ControlEvent>> decode_event(std::string_view line) try {
     return QuestionRaised{question, question_json(question)};
   }
   if (name == "approval-resolved") return QuestionResolved{value.at("approvalId"), value.at("approved")};
+  if (name == "reloaded") return Reloaded{value.at("run"), value.at("left")};
   if (name == "acknowledged") return Acknowledged{value.at("error")};
   return std::nullopt;
 } catch (const std::exception& error) {
@@ -100,8 +106,8 @@ Result<std::optional<ControlEvent>> decode_event(std::string_view line) try {
 }
 
 std::string encode_request(const ControlRequest& request) {
-  std::string line =
-      fmt::format(R"({{"acknowledge":{},"decisions":{})", request.acknowledge, request.decisions);
+  std::string line = fmt::format(R"({{"acknowledge":{},"decisions":{},"reload":{})", request.acknowledge,
+                                 request.decisions, request.reload);
   if (request.id) {
     line += fmt::format(R"(,"approvalId":{},"approved":{},"scope":"{}","reason":{})",
                         json_string(*request.id), request.answer.approved, scope_name(request.answer.scope),
@@ -116,8 +122,9 @@ Result<ControlRequest> decode_request(std::string_view line) try {
     return json.contains(key) && !json.at(key).is_null() ? json.at(key).get<std::string>() : otherwise;
   };
   ControlRequest request{.acknowledge = json.value("acknowledge", false),
-                         .decisions = json.value("decisions", false)};
-  if (json.contains("approvalId") || !(request.acknowledge || request.decisions)) {
+                         .decisions = json.value("decisions", false),
+                         .reload = json.value("reload", false)};
+  if (json.contains("approvalId") || !(request.acknowledge || request.decisions || request.reload)) {
     request.id = json.at("approvalId").get<std::string>();
     request.answer = {json.at("approved").get<bool>(), TRY(parse_scope(text("scope", "once"))),
                       text("reason", "")};

@@ -13,6 +13,7 @@ struct ControlRequest {
   Answer answer{};
   bool acknowledge = false;
   bool decisions = false;
+  bool reload = false;
 };
 
 std::string_view scope_name(Scope scope);
@@ -22,6 +23,7 @@ std::string question_json(const Question& question);
 std::string encode_requested(const Question& question);
 std::string encode_resolved(const Question& question, Ending ending, const Answer& answer);
 std::string encode_decision(std::string_view audit_line);
+std::string encode_reloaded(const Reloaded& reloaded);
 std::string encode_acknowledged(std::string_view error);
 // Nothing for an event of a later version.
 Result<std::optional<ControlEvent>> decode_event(std::string_view line);

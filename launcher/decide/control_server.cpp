@@ -95,6 +95,7 @@ class ControlServer::Client : public Approver, public std::enable_shared_from_th
     const auto request = decode_request(line);
     if (!request) return send(encode_acknowledged(request.error().message));
     wants_decisions_ |= request->decisions;
+    if (request->reload) send(encode_reloaded(server_.reload()));
     const Result<> done = request->id ? server_.desk_.answer(*request->id, request->answer) : Result<>();
     if (request->acknowledge || !done) send(encode_acknowledged(done ? "" : done.error().message));
   }

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "launcher/decide/control_client.hpp"
 #include "launcher/decide/desk.hpp"
 
 namespace execgate {
@@ -17,6 +18,7 @@ class ControlServer {
   // What it has made: the socket and, for --control, a link by which the user's approvers find it.
   const Words& files() const { return files_; }
   void publish_decision(std::string_view audit_line);
+  std::function<Reloaded()> reload;
 
  private:
   class Client;

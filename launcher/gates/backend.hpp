@@ -27,7 +27,7 @@ class Backend {
   virtual ExecFunction* exec_function() const = 0;
 };
 
-// The arguments must outlive the back end.
-Result<std::unique_ptr<Backend>> seccomp_backend(Tracer& tracer, const Policy& policy);
+// `tracer` must outlive the back end.
+Result<std::unique_ptr<Backend>> seccomp_backend(Tracer& tracer);
 
 }  // namespace execgate

@@ -6,8 +6,8 @@ namespace {
 
 class SeccompBackend : public Backend {
  public:
-  SeccompBackend(Tracer& tracer, const Policy& policy, std::unique_ptr<Lineages> lineages)
-      : tracer_(tracer), policy_(policy), lineages_(std::move(lineages)) {}
+  SeccompBackend(Tracer& tracer, std::unique_ptr<Lineages> lineages)
+      : tracer_(tracer), lineages_(std::move(lineages)) {}
 
   Lineages& lineages() override { return *lineages_; }
 
@@ -25,25 +25,25 @@ class SeccompBackend : public Backend {
  private:
   struct Gates : ExecGates {
     Gates(const GateServices& services, Tracer& tracer, ExecJudge& judge)
-        : processes(services, tracer, judge.could_refuse()), execs(services, tracer, processes, judge) {}
+        : processes(services, tracer, [&judge] { return judge.could_refuse(); }),
+          execs(services, tracer, processes, judge) {}
     ProcessGate processes;
     ExecGate execs;
   };
 
   Tracer& tracer_;
-  const Policy& policy_;
   std::unique_ptr<Lineages> lineages_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Backend>> seccomp_backend(Tracer& tracer, const Policy& policy) {
+Result<std::unique_ptr<Backend>> seccomp_backend(Tracer& tracer) {
   auto lineages = Lineages::create();
   if (!lineages) {
     return fail("{}. gVisor has neither that limit nor a seccomp listener. {}", lineages.error().message,
                 preload_remedy);
   }
-  return std::make_unique<SeccompBackend>(tracer, policy, std::move(*lineages));
+  return std::make_unique<SeccompBackend>(tracer, std::move(*lineages));
 }
 
 }  // namespace execgate

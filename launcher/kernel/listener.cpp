@@ -89,8 +89,9 @@ void Listener::dispatch(const seccomp_notif& received) {
   const auto call = std::make_shared<Call>(*this, std::move(target), notification);
   const auto holds = [&](const ArgumentTest& test) { return test.holds(call->arg(test.index)); };
   for (const std::string_view name = call->name(); const auto& rule : filter_.rules) {
-    if (rule.gate && name == rule.name && std::ranges::all_of(rule.tests, holds))
-      return handle(call, handlers_.at(*rule.gate));
+    if (!rule.gate || name != rule.name || !std::ranges::all_of(rule.tests, holds)) continue;
+    if (rule.gate == Gate::exec || rule.gate == Gate::socket) before_judging();
+    return handle(call, handlers_.at(*rule.gate));
   }
 }
 

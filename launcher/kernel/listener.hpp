@@ -30,6 +30,8 @@ class Listener {
   TargetContext& context() { return context_; }
   // When a signal was last found to have ended a held call.
   EventLoop::Clock::time_point last_interruption() const { return last_interruption_; }
+  // Runs before an exec or a socket call is judged.
+  std::function<void()> before_judging = [] {};
   // Picks the threads whose refusal lines go to execgate's own stderr.
   std::function<bool(const Target&)> diverts_refusal = [](const Target&) { return false; };
 

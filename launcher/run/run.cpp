@@ -7,6 +7,7 @@
 #include "launcher/gates/preload/preload_backend.hpp"
 #include "launcher/gates/socket/private/private_unix_access.hpp"
 #include "launcher/relay/secret_handover.hpp"
+#include "launcher/run/live_policy.hpp"
 #include "launcher/run/supervise.hpp"
 #include "launcher/sandbox/view_choice.hpp"
 #include "launcher/state/state_upkeep.hpp"
@@ -30,12 +31,14 @@ bool lets_sudo_run(const Policy& policy) {
 class Run {
  public:
   Run(const RunOptions& options, InheritedState inherited, Privileges privileges, Places places,
-      LoadedPolicy loaded, ChosenView chosen, EventLoop& loop, RelayClient& relay)
+      LoadedPolicy loaded, ChosenView chosen, EventLoop& loop, RelayClient& relay, LivePolicy::Adjust adjust)
       : options_(options),
         inherited_(inherited),
         privileges_(privileges),
         places_(std::move(places)),
         loaded_(std::move(loaded)),
+        policy_(PolicyPtr(PolicyPtr(), &loaded_.policy)),
+        adjust_(std::move(adjust)),
         request_{options_, loaded_, places_, environment_for_sandbox(options), chosen.machine()},
         namespaces_(std::move(chosen.namespaces)),
         loop_(loop),
@@ -45,6 +48,7 @@ class Run {
     TRY(open_desk());
     TRY(set_up());
     TRY(open_gates());
+    follow_changes();
     wipe_dead_stack();
     const auto prompt = options_.prompt ? Terminal::Prompt::on : Terminal::Prompt::off;
     const auto terminal = TRY(Terminal::create(loop_, view(), *desk_, prompt, options_.audit == "-"));
@@ -79,14 +83,13 @@ class Run {
     audit_ = TRY(AuditLog::open(options_.audit, places_));
     control_ = TRY(ControlServer::create(loop_, *desk_, options_.control, places_));
     audit_->set_observer([this](std::string_view line) { control_->publish_decision(line); });
-    arbiter_.emplace(*desk_, *audit_);
+    arbiter_.emplace(*desk_, *audit_, policy_);
     return {};
   }
 
   Result<> set_up() {
-    backend_ =
-        TRY(options_.backend == RunOptions::Backend::preload ? preload_backend(loop_, loaded_, places_)
-                                                             : seccomp_backend(*tracer_, loaded_.policy));
+    backend_ = TRY(options_.backend == RunOptions::Backend::preload ? preload_backend(loop_, loaded_, places_)
+                                                                    : seccomp_backend(*tracer_));
     backend_->adapt(request_.environment);
     request_.protected_files = {control_->files()[0], audit_->path()};
     run_folder_.emplace(TRY(TemporaryFolder::create(request_.environment, loaded_.workspace)));
@@ -101,12 +104,23 @@ class Run {
   Result<> open_gates() {
     const GateServices services{loop_, *listener_, backend_->lineages(), *arbiter_};
     files_ = TRY(FileGate::create(services, request_, *sandbox_, view()));
-    network_ = TRY(backend_->guard_network({services, loaded_.policy, *sandbox_, relay_, namespaces_.get()}));
+    network_ = TRY(backend_->guard_network({services, policy_, *sandbox_, relay_, namespaces_.get()}));
     judge_.emplace(loaded_.policy, sandbox_->commands,
                    [this](const std::string& path) { return sandbox_->may_write(path); });
     judge_->hide([this](const std::string& path) { return sandbox_->hides(path); });
     execs_ = backend_->guard_execs(services, *judge_);
     return {};
+  }
+
+  void follow_changes() {
+    policy_.on_change([this] { judge_->replace_policy(*policy_); });
+    live_.emplace(policy_, request_, *sandbox_, namespaces_.get(), adjust_);
+    listener_->before_judging = [this] { live_->follow_organisation(); };
+    control_->reload = [this] {
+      const std::string_view program = base_name(options_.command.at(0));
+      return Reloaded{fmt::format("of {} in {} (pid {})", program, loaded_.workspace, ::getpid()),
+                      live_->reload()};
+    };
   }
 
   const char* confine_child(const Terminal& terminal) const noexcept {
@@ -121,6 +135,8 @@ class Run {
   Privileges privileges_;
   Places places_;
   LoadedPolicy loaded_;
+  PolicyInForce policy_;  // at first that of `loaded_`, which it does not own
+  LivePolicy::Adjust adjust_;
   SetupRequest request_;
   std::unique_ptr<Namespaces> namespaces_;  // null in the shared view
 
@@ -141,6 +157,7 @@ class Run {
   std::unique_ptr<NetworkGate> network_;
   std::optional<ExecJudge> judge_;
   std::unique_ptr<Backend::ExecGates> execs_;
+  std::optional<LivePolicy> live_;
 };
 
 }  // namespace
@@ -164,7 +181,7 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   if (!privileges.setuid_works()) std::ranges::for_each(setuid_warnings(loaded.policy), report);
   for (const std::string& warning : loaded.warnings) report(warning);
   return Run(options, inherited, privileges, std::move(places), std::move(loaded), std::move(view), *loop,
-             relay)
+             relay, adjust)
       .execute();
 }
 

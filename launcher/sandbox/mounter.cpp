@@ -183,8 +183,16 @@ Result<> Mounter::add(const Mount& mount) {
     return {};
   Fd tree = TRY(std::move(made));
   const bool is_folder = S_ISDIR(TRY(status_of(tree.get())).st_mode);
+  std::vector<Fd> kept;
+  for (const std::string& path : mount.keeps) kept.push_back(TRY(open_exactly(root_.get(), "." + path)));
   // A mount on "/" hides nothing from a path that starts there.
   TRY(attach(tree, TRY(root_ ? open_target(mount, mount.target, is_folder) : open_file("/", O_PATH))));
+  for (size_t i = 0; i < kept.size(); ++i) {
+    const Mount place{
+        .kind = mount.kind, .target = mount.keeps[i], .makes_target = mount.kind == Mount::Kind::tmpfs};
+    TRY(attach(kept[i],
+               TRY(open_target(place, place.target, S_ISDIR(TRY(status_of(kept[i].get())).st_mode)))));
+  }
   if (!root_) root_ = TRY(owned(::fcntl(tree.get(), F_DUPFD_CLOEXEC, 0), "dup"));
   if (mount.kind == Mount::Kind::tmpfs && !mount.writable) to_seal_.push_back(std::move(tree));
   return {};

@@ -44,14 +44,7 @@ void plan_temporary_files(FilePlan& plan, const SetupRequest& request, const std
 }
 
 Result<> plan_private_view(FilePlan& plan, const SetupRequest& request) {
-  for (const Entry& entry : request.loaded.policy.allow_sockets) {
-    const Location socket = entry.text.starts_with('/') ? locate(entry.text) : Location{};
-    struct stat status{};
-    if (!socket.exists || plan.is_forgeable(socket) || ::stat(socket.real.c_str(), &status) != 0) continue;
-    plan.links.insert(socket.links.begin(), socket.links.end());
-    plan.rules.sockets.push_back(socket.real);
-    if (S_ISSOCK(status.st_mode)) plan.sockets.push_back(socket.real);
-  }
+  for (const Entry& entry : request.loaded.policy.allow_sockets) plan.show_socket(entry);
   // A shell keeps the way by which it came to the current folder.
   if (const std::string way(request.environment.get("PWD").value_or("")); way.starts_with('/')) {
     const Location folder = locate(way);

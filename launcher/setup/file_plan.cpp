@@ -166,19 +166,7 @@ Result<FilePlan> FilePlan::of(const SetupRequest& request) {
   TRY(plan_private_home(plan, request));
   TRY(plan_agent_state(plan, request));
   protect_own_files(plan, request);
-  for (const Entry& entry : loaded.policy.hide) {
-    const std::string path = path_in(loaded.workspace, entry.text);
-    // The workspace's own name may hold a star.
-    const size_t star = path.find('*', is_within(path, loaded.workspace) ? loaded.workspace.size() : 0);
-    const size_t pattern_at = star == std::string::npos ? path.size() : path.rfind('/', star) + 1;
-    const auto pattern = split(std::string_view(path).substr(pattern_at), '/');
-    plan.protect({path.substr(0, pattern_at),
-                  true,
-                  "the policy hides it",
-                  entry.text,
-                  entry.layer,
-                  {pattern.begin(), pattern.end()}});
-  }
+  for (const Entry& entry : loaded.policy.hide) plan.hide(entry);
   return plan;
 }
 
@@ -235,6 +223,30 @@ void FilePlan::protect(ProtectedPath protection) {
   }
   protection.path = std::move(location.real);
   rules.protected_paths.push_back(std::move(protection));
+}
+
+void FilePlan::hide(const Entry& entry) {
+  const std::string& workspace = rules.workspace[0];
+  const std::string path = path_in(workspace, entry.text);
+  // The workspace's own name may hold a star.
+  const size_t star = path.find('*', is_within(path, workspace) ? workspace.size() : 0);
+  const size_t pattern_at = star == std::string::npos ? path.size() : path.rfind('/', star) + 1;
+  const auto pattern = split(std::string_view(path).substr(pattern_at), '/');
+  protect({path.substr(0, pattern_at),
+           true,
+           "the policy hides it",
+           entry.text,
+           entry.layer,
+           {pattern.begin(), pattern.end()}});
+}
+
+void FilePlan::show_socket(const Entry& entry) {
+  const Location socket = entry.text.starts_with('/') ? locate(entry.text) : Location{};
+  struct stat status{};
+  if (!socket.exists || is_forgeable(socket) || ::stat(socket.real.c_str(), &status) != 0) return;
+  links.insert(socket.links.begin(), socket.links.end());
+  rules.sockets.push_back(socket.real);
+  if (S_ISSOCK(status.st_mode)) sockets.push_back(socket.real);
 }
 
 PathRules FilePlan::rules_inside() const {

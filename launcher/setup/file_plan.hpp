@@ -36,6 +36,9 @@ struct FilePlan {
   Result<std::string> grant_own_folder(const std::string& path, const std::string& purpose);
   // Also keeps the links on the way to it from being replaced.
   void protect(ProtectedPath protection);
+  // For an entry of filesystem.hide, and one of allowSockets.
+  void hide(const Entry& entry);
+  void show_socket(const Entry& entry);
   // The rules for paths as the sandbox sees them.
   PathRules rules_inside() const;
 

@@ -53,7 +53,7 @@ class MountTree {
       put({bind, path, path, is_roots_device || rules_.judge_write(path).decision != Decision::deny});
     }
     for (const std::string& path : plan_.sockets) {
-      if (!shows_host(enclosing(path)) && rules_.hiding(path) == nullptr) put({bind, path, path});
+      if (!enclosing(path).shows_host() && rules_.hiding(path) == nullptr) put({bind, path, path});
     }
   }
 
@@ -67,7 +67,7 @@ class MountTree {
     for (const std::string& path : plan_.unreachable) close(path);
     for (const ProtectedPath& protection : rules_.protected_paths) {
       const std::string& path = protection.path;
-      if (protection.layer || !shows_host(enclosing(path))) continue;
+      if (protection.layer || !enclosing(path).shows_host()) continue;
       // Or the sandbox could make it.
       if (enclosing(path).writable && type_of(path) == 0) std::ignore = make_folders(path);
       if (protection.hidden || S_ISSOCK(type_of(path))) {
@@ -81,16 +81,16 @@ class MountTree {
   void add_links() {
     for (const std::string& path : plan_.links) {
       const Mount& around = enclosing(path);
-      if (shows_host(around) || around.kind == proc || around.target == path) continue;
+      if (around.shows_host() || around.kind == proc || around.target == path) continue;
       // Where the sandbox can write, a mount keeps it from being replaced.
       const auto text = read_link(path);
       if (text) put(around.writable ? Mount{bind, path, path} : Mount{link, path, *text});
     }
-    if (enclosing("/var/run").target == "/" && !shows_host(enclosing("/"))) put({link, "/var/run", "/run"});
+    if (enclosing("/var/run").target == "/" && !enclosing("/").shows_host()) put({link, "/var/run", "/run"});
   }
 
   void add_folder(const std::string& path) {
-    if (!shows_host(enclosing(path))) mounts_.try_emplace(path, Mount{folder, path});
+    if (!enclosing(path).shows_host()) mounts_.try_emplace(path, Mount{folder, path});
   }
 
   void replace_file(const std::string& path, std::string content) {
@@ -102,15 +102,15 @@ class MountTree {
     std::vector<Mount> ordered{mounts_["/"] = all.extract("/").mapped()};
     for (auto& [target, mount] : all) {
       const Mount around = enclosing(target);
-      if (shows_host(mount) && shows_host(around) && mount.writable == around.writable) continue;
-      mount.makes_target = !shows_host(around);
+      if (mount.shows_host() && around.shows_host() && mount.writable == around.writable) continue;
+      mount.makes_target = !around.shows_host();
       const bool must_stay =
-          around.writable && mount.kind != folder && (!mount.writable || shows_host(around));
+          around.writable && mount.kind != folder && (!mount.writable || around.shows_host());
       for (size_t end = around.target.size();
            must_stay && (end = target.find('/', end + 1)) != std::string::npos;) {
         const std::string parent = target.substr(0, end);
         ordered.push_back({pin, parent, "", true, mount.makes_target});
-        put({shows_host(around) ? bind : pin, parent, parent, true});
+        put({around.shows_host() ? bind : pin, parent, parent, true});
       }
       ordered.push_back(mount);
       if (mount.kind != folder) put(mount);
@@ -119,8 +119,6 @@ class MountTree {
   }
 
  private:
-  static bool shows_host(const Mount& mount) { return mount.kind == bind && mount.source == mount.target; }
-
   static mode_t type_of(const std::string& path) {
     struct stat status{};
     ::lstat(path.c_str(), &status);
@@ -135,7 +133,7 @@ class MountTree {
   }
 
   void close(const std::string& path) {
-    if (!shows_host(enclosing(path)) || type_of(path) == 0) return;
+    if (!enclosing(path).shows_host() || type_of(path) == 0) return;
     put(S_ISDIR(type_of(path)) ? Mount{tmpfs, path, "755"} : Mount{closed_file, path});
   }
 

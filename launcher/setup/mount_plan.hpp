@@ -26,6 +26,9 @@ struct Mount {
   std::string source{};
   bool writable = false;
   bool makes_target = false;  // it lies in a folder that is not the user's
+  Words keeps{};              // in a running view: mounts below the target, which move onto this one
+
+  bool shows_host() const { return kind == Kind::bind && source == target; }
 };
 
 // Parents come before what lies in them, and the root first of all.

@@ -22,8 +22,26 @@ Result<PolicyFile> read_run_file(std::string_view origin, const std::string& val
   return parse_policy(value, loaded.run_files.back().text, Layer::run);
 }
 
+// The shell has expanded the variables, and a relative path starts at the current folder.
+Result<Entry> entry_of_flag(std::string_view option, const std::string& value) {
+  if (value.empty()) return fail("{} is empty: it takes a path", option);
+  const bool is_abstract = option == "--allow-socket" && value.starts_with('@');
+  if (is_abstract || value.starts_with("~/")) return Entry{literal_entry(value)};
+  const std::string path = path_in(TRY(real_path(".")), value);
+  if (option != "--allow-socket" && ::access(path.c_str(), F_OK) != 0)
+    return system_failure(fmt::format("{} {}", option, shell_quoted(value)));
+  return Entry{literal_entry(path)};
+}
+
 Result<PolicyFile> read_flags(const RunOptions& options) {
   PolicyFile flags{.name = "flags", .is_flags = true};
+  for (const auto& [option, values, entries] :
+       {std::tuple("--allow-read", &options.allow_read, &Policy::read),
+        std::tuple("--allow-write", &options.allow_write, &Policy::write),
+        std::tuple("--allow-socket", &options.allow_sockets, &Policy::allow_sockets)}) {
+    for (const std::string& value : *values)
+      (flags.rules.*entries).push_back(TRY(entry_of_flag(option, value)));
+  }
   for (const auto& [option, values, entries] :
        {std::tuple("--allow-network", &options.allow_network, &Policy::allow_network),
         std::tuple("--deny-network", &options.deny_network, &Policy::deny_network)}) {
@@ -112,23 +130,29 @@ Result<> check_model_is_reachable(const LoadedPolicy& loaded, std::span<const Po
 
 }  // namespace
 
+Result<Policy> merge_files(std::span<const PolicyFile> files, const std::string& workspace,
+                           const Places& places, std::vector<ListedRule>* listing) {
+  Surroundings surroundings{own_environment(), places.home, places.home, workspace};
+  if (const auto account = files.front().layer == Layer::organisation ? account_of(geteuid()) : std::nullopt)
+    surroundings.account_home = account->home;
+  return merge_layers(files, surroundings, listing);
+}
+
 Result<LoadedPolicy> load_policy(const RunOptions& options, const Words& root_command, const Places& places,
                                  std::vector<ListedRule>* listing) {
   LoadedPolicy loaded;
+  loaded.organisation_stamp = organisation_stamp();
   loaded.profile = TRY(choose_profile(options, root_command, places));
   loaded.workspace = TRY(find_workspace(options.workspace));
-  Surroundings surroundings{own_environment(), places.home, places.home, loaded.workspace};
-  std::vector<PolicyFile> files = TRY(read_layers(options, places, surroundings.environment, loaded));
-  if (const auto account = loaded.has_organisation_layer ? account_of(geteuid()) : std::nullopt) {
-    surroundings.account_home = account->home;
-  }
+  std::vector<PolicyFile>& files = loaded.files;
+  files = TRY(read_layers(options, places, own_environment(), loaded));
   if (!loaded.profile->state.empty()) {
     // Which of the agent's settings can be trusted depends on what the policy lets it write.
-    loaded.policy = TRY(merge_layers(files, surroundings, nullptr));
+    loaded.policy = TRY(merge_files(files, loaded.workspace, places));
     const ModelSettings& model = adopt_model_settings(loaded, options, root_command, places);
     files.back() = profile_layer(*loaded.profile, own_environment(), model);
   }
-  loaded.policy = TRY(merge_layers(files, surroundings, listing));
+  loaded.policy = TRY(merge_files(files, loaded.workspace, places, listing));
   if (!root_command.empty()) TRY(check_model_is_reachable(loaded, files));
   loaded.warnings = rule_warnings(loaded.policy);
   std::ranges::move(entry_warnings(loaded.policy), std::back_inserter(loaded.warnings));

@@ -17,9 +17,15 @@ struct LoadedPolicy {
   Words warnings;
   bool has_organisation_layer = false;
   std::vector<PolicySnapshot> run_files{};
+  std::vector<PolicyFile> files{};   // in the order of Layer
+  std::string organisation_stamp{};  // from before its files were read
 };
 
 struct ListedRule;
+
+// `files` come in the order of Layer, and the flags are always among them.
+Result<Policy> merge_files(std::span<const PolicyFile> files, const std::string& workspace,
+                           const Places& places, std::vector<ListedRule>* listing = nullptr);
 
 // Reads and merges every layer. The agent is --agent, or else detected from `root_command`.
 // `listing`, if given, gets every rule, in force or not.

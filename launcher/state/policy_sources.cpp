@@ -109,6 +109,24 @@ Result<std::vector<PolicyFile>> read_organisation_layer() {
   return files;
 }
 
+std::string organisation_stamp() {
+  std::string stamp;
+  const auto add = [&](const std::string& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) return false;
+    stamp += fmt::format("{} {} {}.{}\n", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                         status.st_ctim.tv_nsec);
+    return true;
+  };
+  const std::string folder(Places::organisation);
+  if (!add(folder)) return stamp;
+  add(folder + "/policy.json");
+  if (const std::string drop_ins = folder + "/policy.d"; add(drop_ins)) {
+    for (const std::string& name : list_folder(drop_ins).value_or(Words{})) add(path_in(drop_ins, name));
+  }
+  return stamp;
+}
+
 std::string machine_policy_path(const Places& places) {
   return places.config + "/policy.json";
 }

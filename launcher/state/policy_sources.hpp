@@ -18,6 +18,8 @@ Result<std::string> read_regular_file(const std::string& path);
 
 // Refuses files, and folders around them, that anyone but root can change.
 Result<std::vector<PolicyFile>> read_organisation_layer();
+// Changes whenever that layer may have. It costs one system call where there is none.
+std::string organisation_stamp();
 
 std::string machine_policy_path(const Places& places);
 Result<std::optional<PolicyFile>> read_machine_layer(const Places& places);

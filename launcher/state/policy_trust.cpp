@@ -66,20 +66,6 @@ Result<> check_and_accept(const PolicySnapshot& file, TrustStore& store) {
   return {};
 }
 
-// Through the file itself, or through any link or folder on the way to it.
-bool agent_may_change(const PolicySnapshot& file, const PolicyTrust::IsWritable& agent_may_write) {
-  if (file.real_path.empty()) return false;
-  if (agent_may_write(file.real_path)) return true;
-  if (file.path == file.real_path) return false;
-  for (std::string_view path = file.path; path != "/"; path = folder_of(path)) {
-    if (base_name(path) == "." || base_name(path) == "..") continue;
-    const auto folder = real_path(std::string(folder_of(path)));
-    if (!folder || agent_may_write(fmt::format("{}/{}", *folder == "/" ? "" : *folder, base_name(path))))
-      return true;
-  }
-  return false;
-}
-
 class WatchedPolicies final : public PolicyTrust {
  public:
   explicit WatchedPolicies(std::string folder) : folder_(std::move(folder)) {}
@@ -130,6 +116,19 @@ void forget_deleted_policies(TrustStore& store) {
 }
 
 }  // namespace
+
+bool agent_may_change(const PolicySnapshot& file, const PolicyTrust::IsWritable& agent_may_write) {
+  if (file.real_path.empty()) return false;
+  if (agent_may_write(file.real_path)) return true;
+  if (file.path == file.real_path) return false;
+  for (std::string_view path = file.path; path != "/"; path = folder_of(path)) {
+    if (base_name(path) == "." || base_name(path) == "..") continue;
+    const auto folder = real_path(std::string(folder_of(path)));
+    if (!folder || agent_may_write(fmt::format("{}/{}", *folder == "/" ? "" : *folder, base_name(path))))
+      return true;
+  }
+  return false;
+}
 
 Result<std::unique_ptr<PolicyTrust>> PolicyTrust::begin_run(const LoadedPolicy& loaded, const Places& places,
                                                             const IsWritable& agent_may_write) {

@@ -19,6 +19,7 @@ struct RunOptions {
   Words policies{};  // each a path, or JSON text
   Words allow_network{};
   Words deny_network{};
+  Words allow_read{}, allow_write{}, allow_sockets{};
   std::string agent{};
   std::string workspace{};
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/commands/pattern.hpp"
 #include "engine/commands/shell_words.hpp"
 #include "engine/policy/import/imported_policy.hpp"
 #include "engine/policy/policy_text.hpp"

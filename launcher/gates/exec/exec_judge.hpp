@@ -28,6 +28,10 @@ class ExecJudge {
   Result<JudgedExec> judge(const Target& target, const LineagePtr& caller, const ExecFile& file,
                            ExecArguments arguments);
 
+  void replace_policy(const Policy& policy) {
+    engine_.replace_policy(policy);
+    inspector_.index_more(engine_.watched_programs(), engine_.allowed_programs());
+  }
   // Files for which this holds cannot be run, as they cannot be read.
   void hide(std::function<bool(const std::string& real_path)> is_hidden) {
     is_hidden_ = std::move(is_hidden);

@@ -36,7 +36,8 @@ Result<bool> have_same_bytes(int one, const std::string& other_path) {
 }  // namespace
 
 ProgramIndex::ProgramIndex(const Environment& environment, const Words& watched, const Words& allowed,
-                           const std::string& workspace) {
+                           std::string workspace)
+    : workspace_(std::move(workspace)) {
   // Files get their times from the coarse clock, so whatever changes from now on has this time or a later
   // one.
   timespec now{};
@@ -46,7 +47,11 @@ ProgramIndex::ProgramIndex(const Environment& environment, const Words& watched,
     path_folders_.emplace_back(
         folder.starts_with('/') ? folder : real_path(std::string(folder)).value_or("/dev/null"));
   }
+  add(watched, allowed);
+  has_started_ = true;
+}
 
+void ProgramIndex::add(const Words& watched, const Words& allowed) {
   std::set<std::string> watched_names;
   for (const std::string& name : watched) {
     if (!name.starts_with('/')) {
@@ -59,7 +64,7 @@ ProgramIndex::ProgramIndex(const Environment& environment, const Words& watched,
   names.insert(allowed.begin(), allowed.end());
   if (names.empty()) return;
 
-  for (const auto folder : project_folders) add_project_folder(workspace + std::string(folder), allowed);
+  for (const auto folder : project_folders) add_project_folder(workspace_ + std::string(folder), allowed);
   std::set<FileId> seen;
   const auto is_new = [&](const std::string& folder) {
     struct stat status{};
@@ -83,7 +88,7 @@ void ProgramIndex::add_folder(const std::string& folder, bool on_path, const std
     const auto stamp = stamp_of_program(opened->get(), name);
     if (!stamp) return;
     const std::string path = fmt::format("{}/{}", folder, name);
-    if (on_path) first_on_path_.emplace(name, Found{path, *stamp});
+    if (on_path && !has_started_) first_on_path_.emplace(name, Found{path, *stamp});
     if (is_watched) watch(name, path, *stamp);
   };
   const auto listed = names.size() > max_names_to_try ? list_folder(folder) : fail("not worth listing");
@@ -98,7 +103,8 @@ void ProgramIndex::add_project_folder(const std::string& folder, const Words& na
   if (!opened) return;
   const std::string real = path_of(opened->get()).value_or("");
   for (const std::string& name : names) {
-    if (const auto stamp = stamp_of_program(opened->get(), name))
+    const auto stamp = stamp_of_program(opened->get(), name);
+    if (stamp && (!has_started_ || is_as_at_start(path_in(folder, name), *stamp)))
       in_project_.emplace(name, Found{real, *stamp});
   }
 }
@@ -112,7 +118,11 @@ Words ProgramIndex::project_folders_with(std::string_view name, const FileStamp&
 }
 
 void ProgramIndex::watch(const std::string& name, const std::string& path, const FileStamp& stamp) {
-  watched_by_size_.emplace(stamp.size, Watched{name, path, stamp.id});
+  const auto [first, last] = watched_by_size_.equal_range(stamp.size);
+  const auto is_same = [&](const auto& entry) {
+    return entry.second.name == name && entry.second.id == stamp.id;
+  };
+  if (std::none_of(first, last, is_same)) watched_by_size_.emplace(stamp.size, Watched{name, path, stamp.id});
 }
 
 Result<Words> ProgramIndex::names_of(int file, const FileStamp& stamp) const {
@@ -137,6 +147,11 @@ Words ProgramIndex::watched_paths() const {
   return paths;
 }
 
+bool ProgramIndex::is_as_at_start(const std::string& path, const FileStamp& stamp) const {
+  struct stat link{};
+  return predates_start(stamp) && ::lstat(path.c_str(), &link) == 0 && predates_start(FileStamp::of(link));
+}
+
 std::optional<std::string> ProgramIndex::unchanged_on_path(std::string_view name,
                                                            const FileStamp& stamp) const {
   if (const auto found = first_on_path_.find(name); found != first_on_path_.end()) {
@@ -146,10 +161,7 @@ std::optional<std::string> ProgramIndex::unchanged_on_path(std::string_view name
     const std::string path = fmt::format("{}/{}", folder, name);
     const auto installed = stamp_of_program(AT_FDCWD, path);
     if (!installed) continue;
-    struct stat link{};
-    const bool unchanged = installed == stamp && predates_start(stamp) && ::lstat(path.c_str(), &link) == 0 &&
-                           predates_start(FileStamp::of(link));
-    return unchanged ? std::optional(path) : std::nullopt;
+    return installed == stamp && is_as_at_start(path, stamp) ? std::optional(path) : std::nullopt;
   }
   return std::nullopt;
 }

@@ -23,7 +23,9 @@ struct FileStamp {
 class ProgramIndex {
  public:
   ProgramIndex(const Environment& environment, const Words& watched, const Words& allowed,
-               const std::string& workspace);
+               std::string workspace);
+  // For the rules of a later policy. A program that has changed since the start is not taken for installed.
+  void add(const Words& watched, const Words& allowed);
 
   // The watched names of an open file: those that it is, or is a byte-for-byte copy of.
   Result<Words> names_of(int file, const FileStamp& stamp) const;
@@ -40,6 +42,7 @@ class ProgramIndex {
   void add_folder(const std::string& folder, bool on_path, const std::set<std::string>& names,
                   const std::set<std::string>& watched);
   void add_project_folder(const std::string& folder, const Words& names);
+  bool is_as_at_start(const std::string& path, const FileStamp& stamp) const;
   void watch(const std::string& name, const std::string& path, const FileStamp& stamp);
 
   struct Watched {
@@ -51,6 +54,8 @@ class ProgramIndex {
     std::string path;
     FileStamp stamp;
   };
+  std::string workspace_;
+  bool has_started_ = false;
   Words path_folders_;
   std::pair<time_t, long> start_;
   std::multimap<off_t, Watched> watched_by_size_;

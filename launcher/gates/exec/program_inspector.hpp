@@ -30,6 +30,11 @@ class ProgramInspector {
   // `file` is what `path` led to, open with O_PATH. `path` is absolute, or empty for a file with no name.
   Result<ProgramFilePtr> inspect(const Target& target, int file, const std::string& path);
   const ProgramIndex& index() const { return index_; }
+  void index_more(const Words& watched, const Words& allowed) {
+    index_.add(watched, allowed);
+    known_.clear();
+    watched_interpreters_.reset();
+  }
   // Whether some watched script is run by this interpreter.
   bool runs_a_watched_script(const FileId& interpreter);
 

@@ -23,12 +23,8 @@ void let_sanitized_programs_run(Environment& environment) {
 
 class PreloadBackend : public Backend {
  public:
-  PreloadBackend(EventLoop& loop, const Policy& policy, std::unique_ptr<ShimFolder> folder,
-                 std::unique_ptr<ShimLineages> lineages)
-      : policy_(policy),
-        folder_(std::move(folder)),
-        lineages_(std::move(lineages)),
-        server_(loop, *lineages_) {
+  PreloadBackend(EventLoop& loop, std::unique_ptr<ShimFolder> folder, std::unique_ptr<ShimLineages> lineages)
+      : folder_(std::move(folder)), lineages_(std::move(lineages)), server_(loop, *lineages_) {
     // For the child, which starts the root command through the shim's client.
     shim_start(folder_->address_with(lineages_->issue({launch_standing()})).c_str());
   }
@@ -56,7 +52,6 @@ class PreloadBackend : public Backend {
   ExecFunction* exec_function() const override { return shim_execvpe; }
 
  private:
-  const Policy& policy_;
   std::unique_ptr<ShimFolder> folder_;
   std::unique_ptr<ShimLineages> lineages_;
   ShimServer server_;
@@ -68,8 +63,7 @@ Result<std::unique_ptr<Backend>> preload_backend(EventLoop& loop, LoadedPolicy& 
                                                  const Places& places) {
   auto folder = TRY(ShimFolder::create(own_environment(), loaded.workspace, places.sandbox));
   loaded.policy.read.push_back({folder->path(), Layer::profile});
-  return std::make_unique<PreloadBackend>(loop, loaded.policy, std::move(folder),
-                                          TRY(ShimLineages::create()));
+  return std::make_unique<PreloadBackend>(loop, std::move(folder), TRY(ShimLineages::create()));
 }
 
 }  // namespace execgate

@@ -81,7 +81,7 @@ class ShimNetwork : public NetworkGate {
     const Endpoint endpoint{address.endpoint()->address.as_destination(), address.endpoint()->port};
     // The shim cannot answer a resolver of the program's own, which is safe only where any name may be sent.
     const bool is_dns_open =
-        core_.policy.network.decision == Decision::allow && !core_.hosts.rules().denies_names();
+        core_.policy->network.decision == Decision::allow && !core_.hosts.rules().denies_names();
     if ((endpoint.port == dns_port && is_dns_open) || local_.is_own_udp_port(endpoint)) {
       call->proceed();
       return {};
@@ -122,7 +122,7 @@ class ShimNetwork : public NetworkGate {
 }  // namespace
 
 Result<std::unique_ptr<NetworkGate>> shim_network(ShimServer& server, const NetworkSetup& setup) {
-  return std::make_unique<ShimNetwork>(server, setup, TRY(HostJudge::create(setup.policy)));
+  return std::make_unique<ShimNetwork>(server, setup, TRY(HostJudge::create(*setup.policy)));
 }
 
 }  // namespace execgate

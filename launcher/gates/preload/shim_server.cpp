@@ -98,6 +98,7 @@ Result<> ShimServer::dispatch(const HookedCallPtr& call) {
   }
   lineages_.serve(header.thread, call->lineage());
   try {
+    listener_->before_judging();
     return handlers_.at(header.kind)(call);
   } catch (const std::exception& exception) {
     return fail("{}", exception.what());

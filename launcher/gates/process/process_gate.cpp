@@ -28,10 +28,10 @@ bool keeps_own_ids(const Call& call) {
 
 }  // namespace
 
-ProcessGate::ProcessGate(const GateServices& services, Tracer& tracer, bool could_refuse)
+ProcessGate::ProcessGate(const GateServices& services, Tracer& tracer, std::function<bool()> could_refuse)
     : services_(services),
       tracer_(tracer),
-      could_refuse_(could_refuse),
+      could_refuse_(std::move(could_refuse)),
       own_capabilities_(CapabilitySets::current().permitted) {
   Listener& listener = services.listener;
   listener.on(Gate::trace, [this](const CallPtr& call) {
@@ -55,7 +55,7 @@ ProcessGate::ProcessGate(const GateServices& services, Tracer& tracer, bool coul
 }
 
 bool ProcessGate::trusts_tracer(pid_t tracer) const {
-  if (!could_refuse_) return true;
+  if (!could_refuse_()) return true;
   const LineagePtr lineage = services_.lineages.of(Target(tracer));
   return lineage->standing.named && lineage->asked_to_trace;
 }

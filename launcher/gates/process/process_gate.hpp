@@ -9,7 +9,7 @@ namespace execgate {
 class ProcessGate {
  public:
   // `could_refuse` tells whether the policy could refuse any command.
-  ProcessGate(const GateServices& services, Tracer& tracer, bool could_refuse);
+  ProcessGate(const GateServices& services, Tracer& tracer, std::function<bool()> could_refuse);
 
   // Whether what this process traces may go unverified.
   bool trusts_tracer(pid_t tracer) const;
@@ -33,7 +33,7 @@ class ProcessGate {
   };
   GateServices services_;
   Tracer& tracer_;
-  bool could_refuse_;
+  std::function<bool()> could_refuse_;
   uint64_t own_capabilities_;
   std::unordered_map<pid_t, Control> pending_;  // by the controlling thread
 };

@@ -20,7 +20,10 @@ struct NetworkCore {
         local(local_host),
         begin_rendezvous(std::move(rendezvous)),
         hosts(services, std::move(rules)),
-        relay(setup.relay) {}
+        relay(setup.relay) {
+    // The loader has parsed every entry. With no rules, a judge denies.
+    policy.on_change([this] { hosts.replace_rules(HostJudge::create(*policy).value_or(HostJudge())); });
+  }
 
   // The sandbox has a network of its own, so the relay carries all that leaves it.
   bool is_private() const { return sandbox.machine == Machine::own; }
@@ -28,14 +31,14 @@ struct NetworkCore {
   // Whether a server that is bound there may answer other hosts. A yes is recorded.
   bool opens_to_other_hosts(const Endpoint& bound, const Target& server) {
     if (bound.address.is_loopback_only()) return false;
-    const Ruling ruling = judge_listen(policy, bound.port, in_container());
+    const Ruling ruling = judge_listen(*policy, bound.port, in_container());
     return ruling.decision == Decision::allow &&
            hosts.record("listen:" + Destination::of(bound).text(), hosts.caller_of(server), ruling).allowed;
   }
 
   const GateServices services;
   EventLoop& loop = services.loop;
-  const Policy& policy;
+  PolicyInForce& policy;
   const SandboxDescription& sandbox;
   LocalHost& local;
   BeginRendezvous begin_rendezvous;

@@ -49,7 +49,7 @@ Result<std::unique_ptr<NetworkGate>> NetworkGate::create(const NetworkSetup& set
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) TRY(vet_inherited_socket(fd));
   setup.services.listener.on(Gate::socketcall, unfold_socketcall);
   if (setup.namespaces != nullptr) return private_network_gate(setup, *setup.namespaces);
-  return std::make_unique<SharedGate>(setup, TRY(HostJudge::create(setup.policy)));
+  return std::make_unique<SharedGate>(setup, TRY(HostJudge::create(*setup.policy)));
 }
 
 }  // namespace execgate

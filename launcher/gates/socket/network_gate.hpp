@@ -10,13 +10,13 @@ namespace execgate {
 // All of it outlives the gate.
 struct NetworkSetup {
   GateServices services;
-  const Policy& policy;
+  PolicyInForce& policy;
   const SandboxDescription& sandbox;
   RelayClient& relay;
   Namespaces* namespaces = nullptr;  // of the private view
 
   UnixAccess::Rules socket_rules() const {
-    return {policy,
+    return {[&policy = policy]() -> const Policy& { return *policy; },
             [&sandbox = sandbox](const std::string& path) { return sandbox.may_write_on_host(path); }};
   }
 };

@@ -11,8 +11,8 @@ Result<TargetCheck> TargetCheck::create(const SetupRequest& request) {
     const auto may_write = writable_paths(request);
     return may_write ? (*may_write)(path) : read_link(path).has_value();
   };
-  return TargetCheck({policy, agent_may_write}, TRY(HostJudge::create(policy)),
-                     request.machine == Machine::container);
+  return TargetCheck({[&policy]() -> const Policy& { return policy; }, agent_may_write},
+                     TRY(HostJudge::create(policy)), request.machine == Machine::container);
 }
 
 // What a client would connect to: an address, the name's addresses in /etc/hosts, or its placeholder.
@@ -70,7 +70,7 @@ Result<Ruling> TargetCheck::judge(const std::string& target, const Standing& sta
   if (!destination) return fail("{}: {}", shell_quoted(target), destination.error().message);
   if (is_query) return hosts_.judge_query(destination->host(), standing);
   if (destination->port == 0) destination->port = https_port;
-  if (is_listen) return judge_listen(rules_.policy, destination->port, in_container_);
+  if (is_listen) return judge_listen(rules_.policy(), destination->port, in_container_);
   return judge_host(*destination, standing, transport);
 }
 

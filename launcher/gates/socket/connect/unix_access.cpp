@@ -44,7 +44,7 @@ Result<bool> is_left_over(const SocketAddress& address) {
 // Links are followed anew each time, as a login may point one at a new key agent.
 Ruling UnixAccess::judge(const Rules& rules, const std::string& place, const struct stat& status) {
   std::vector<LocatedEntry> allowed;
-  for (const Entry& entry : rules.policy.allow_sockets) {
+  for (const Entry& entry : rules.policy().allow_sockets) {
     const Location location = entry.text.starts_with('@') ? Location{} : locate(entry.text);
     allowed.push_back({entry, location.real, std::ranges::any_of(location.links, rules.agent_may_write)});
   }

@@ -18,7 +18,7 @@ struct UnixPeer {
 class UnixAccess {
  public:
   struct Rules {
-    const Policy& policy;
+    std::function<const Policy&()> policy;
     std::function<bool(const std::string&)> agent_may_write;
   };
 

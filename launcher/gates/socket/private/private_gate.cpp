@@ -29,15 +29,21 @@ class PrivateGate : public NetworkGate {
   Result<> start() {
     TRY(network_.bring_up(local_.addresses()));
     TRY(udp_.start());
-    for (const Entry& entry : core_.policy.allow_sockets) {
-      if (entry.text.starts_with('@')) TRY(unix_access_.forward_datagrams(core_.loop, entry));
-    }
+    TRY(forward_abstract_names());
+    core_.policy.on_change([this] { std::ignore = forward_abstract_names(); });
     core_.services.listener.on(Gate::socket,
                                [this](const CallPtr& call) { return handle(SocketCall(call)); });
     return {};
   }
 
  private:
+  Result<> forward_abstract_names() {
+    for (const Entry& entry : core_.policy->allow_sockets) {
+      if (entry.text.starts_with('@')) TRY(unix_access_.forward_datagrams(core_.loop, entry));
+    }
+    return {};
+  }
+
   Result<> handle(const SocketCall& call) {
     if (call.name == "connect") return connector_.connect(call);
     if (call.name == "listen") return listen(call);
@@ -53,7 +59,7 @@ class PrivateGate : public NetworkGate {
 
   // Those that were there at the start are covered by mounts.
   Result<std::optional<std::string>> reachable_datagram_socket() const {
-    for (const std::string& path : TRY(refused_datagram_sockets(core_.policy, sandbox_.plan.rules))) {
+    for (const std::string& path : TRY(refused_datagram_sockets(*core_.policy, sandbox_.plan.rules))) {
       const auto seen = view_.status(path);
       struct stat real{};
       if (seen && stat(path.c_str(), &real) == 0 && FileId::of(real) == FileId::of(*seen)) return path;
@@ -70,9 +76,9 @@ class PrivateGate : public NetworkGate {
     const auto exposed = TRY(reachable_datagram_socket());
     if (!exposed) return call.proceed();
     if (is_pair) return create_stream_pair(call);
-    const Ruling ruling{
-        .by = Basis::fallback,
-        .reason = "A new datagram socket could send to it. Add it to allowSockets, or start the run again."};
+    const Ruling ruling{.by = Basis::fallback,
+                        .reason = "It appeared after the start, and a new datagram socket could send to it.",
+                        .missing = {"allowSockets", *exposed}};
     call.call->refuse(
         core_.hosts.record("unix:" + *exposed, core_.hosts.caller_of(call.target()), ruling).refusal);
     return {};
@@ -118,7 +124,7 @@ class PrivateGate : public NetworkGate {
 }  // namespace
 
 Result<std::unique_ptr<NetworkGate>> private_network_gate(const NetworkSetup& setup, Namespaces& namespaces) {
-  auto gate = std::make_unique<PrivateGate>(setup, TRY(HostJudge::create(setup.policy)), namespaces);
+  auto gate = std::make_unique<PrivateGate>(setup, TRY(HostJudge::create(*setup.policy)), namespaces);
   TRY(gate->start());
   return gate;
 }

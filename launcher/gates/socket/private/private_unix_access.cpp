@@ -37,11 +37,12 @@ bool PrivateUnixAccess::is_private_folder(std::string_view place) const {
 }
 
 Result<> PrivateUnixAccess::forward_datagrams(EventLoop& loop, const Entry& abstract_name) {
+  if (std::ranges::count(forwarders_, abstract_name.text, &Forwarder::name) > 0) return {};
   const auto address = abstract_address(abstract_name.text);
   Forwarder& forwarder =
       forwarders_.emplace_back(Forwarder{abstract_name.text, TRY(network_.open_socket(AF_UNIX, SOCK_DGRAM)),
                                          TRY(open_socket(AF_UNIX, SOCK_DGRAM))});
-  // Several layers may list one name.
+  // A program inside may have taken the name.
   if (bind(forwarder.inside.get(), address.get(), address.size) != 0) return {};
   forwarder.watch =
       TRY(loop.watch(forwarder.inside.get(), EPOLLIN, [this, &forwarder](uint32_t) { pass_on(forwarder); }));
@@ -76,7 +77,8 @@ PrivateUnixAccess::~PrivateUnixAccess() {
 // The kernel has each name as it was given to bind(), so a relative one is looked for in the workspace.
 Result<Words> refused_datagram_sockets(const Policy& policy, const PathRules& files) {
   const UnixAccess::Rules rules{
-      policy, [&](const std::string& path) { return files.judge_write(path).decision != Decision::deny; }};
+      [&]() -> const Policy& { return policy; },
+      [&](const std::string& path) { return files.judge_write(path).decision != Decision::deny; }};
   Words paths;
   if (Landlock::governs_socket_paths()) return paths;
   for (const ListedSocket& socket : TRY(SocketDiag().unix_sockets(SocketDiag::any_state))) {

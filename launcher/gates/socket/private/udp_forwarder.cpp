@@ -24,7 +24,8 @@ ListedSockets udp_sockets_on(SocketDiag& diag, uint16_t port) {
 
 Result<> UdpForwarder::start() {
   TRY(tap_.open());
-  return tap_.see_loopback(!core_.policy.allow_udp.empty());
+  core_.policy.on_change([this] { std::ignore = tap_.see_loopback(!core_.policy->allow_udp.empty()); });
+  return tap_.see_loopback(!core_.policy->allow_udp.empty());
 }
 
 Result<> UdpForwarder::note_connect(int socket, const Target& target) {
@@ -35,7 +36,7 @@ Result<> UdpForwarder::note_connect(int socket, const Target& target) {
   senders_[source->port] = {TRY(status_of(socket)).st_ino, caller};
   if (peer->port == dns_port || (core_.udp.allows(*peer, caller) && leaves_sandbox(*peer, caller)))
     stand_in_for(*peer);
-  return tap_.see_loopback(!core_.policy.allow_udp.empty());
+  return tap_.see_loopback(!core_.policy->allow_udp.empty());
 }
 
 // Where no socket takes a datagram, the kernel tells its sender that the port is closed. That is the right

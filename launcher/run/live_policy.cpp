@@ -1,0 +1,77 @@
+#include "launcher/run/live_policy.hpp"
+
+#include <algorithm>
+
+#include "launcher/state/organisation_limits.hpp"
+#include "launcher/state/policy_trust.hpp"
+
+namespace execgate {
+namespace {
+
+void replace_layer(std::vector<PolicyFile>& files, Layer layer, const std::vector<PolicyFile>& fresh) {
+  std::erase_if(files, [&](const PolicyFile& file) { return file.layer == layer; });
+  files.insert(std::ranges::lower_bound(files, layer, {}, &PolicyFile::layer), fresh.begin(), fresh.end());
+}
+
+}  // namespace
+
+bool LivePolicy::can_be_trusted(const std::string& path, Words& left) {
+  const auto could_write = [&](const std::string& real) {
+    if (!sandbox_.confines_files) return ::access(real.c_str(), W_OK) == 0 || errno == ENOENT;
+    const auto allowed = [&](const PathRules& rules) {
+      return rules.judge_write(real).decision != Decision::deny;
+    };
+    return sandbox_.may_write_on_host(real) || std::ranges::any_of(earlier_files_, allowed);
+  };
+  if (!agent_may_change({path, locate(path).real, ""}, could_write)) return true;
+  left.push_back(
+      fmt::format("needs a restart: the agent can write {}, so it is not read again", shell_quoted(path)));
+  return false;
+}
+
+Result<> LivePolicy::replace_policy(bool with_machine_layer, Words& left) {
+  const auto& [options, loaded, places] = std::tie(request_.options, request_.loaded, request_.places);
+  std::vector<PolicyFile> files = layers_.value_or(loaded.files);
+  organisation_stamp_ = organisation_stamp();
+  std::vector<PolicyFile> organisation = TRY(read_organisation_layer());
+  const auto is_trusted = [&](const PolicyFile& file) { return can_be_trusted(file.name, left); };
+  for (const PolicyFile& file : organisation) {
+    if (const auto fits = check_options_against(file, options); !fits)
+      left.push_back("needs a restart: " + fits.error().message);
+  }
+  const bool could_remove = !sandbox_.confines_files && ::geteuid() == 0;
+  if (!could_remove && std::ranges::all_of(organisation, is_trusted))
+    replace_layer(files, Layer::organisation, organisation);
+  if (with_machine_layer && can_be_trusted(machine_policy_path(places), left)) {
+    auto machine = TRY(read_machine_layer(places));
+    replace_layer(files, Layer::machine,
+                  machine ? std::vector{std::move(*machine)} : std::vector<PolicyFile>{});
+  }
+  Policy next = TRY(merge_files(files, loaded.workspace, places));
+  if (adjust_) TRY(adjust_(next));
+
+  if (next.requires_private_view && sandbox_.machine != Machine::own)
+    left.emplace_back("needs a restart for the private view");
+  earlier_files_.push_back(sandbox_.plan.rules);
+  std::ranges::move(files_.follow(*policy_, next), std::back_inserter(left));
+  layers_ = std::move(files);
+  policy_.replace(std::make_shared<const Policy>(std::move(next)));
+  return {};
+}
+
+Words LivePolicy::reload() {
+  Words left;
+  if (const auto done = replace_policy(true, left); !done)
+    left.push_back("it keeps its earlier policy: " + done.error().message);
+  return left;
+}
+
+void LivePolicy::follow_organisation() {
+  if (organisation_stamp() == organisation_stamp_) return;
+  Words left;
+  if (const auto done = replace_policy(false, left); !done)
+    left.push_back("keeps its earlier policy: " + done.error().message);
+  for (const std::string& line : left) report("the organisation's policy has changed; this run " + line);
+}
+
+}  // namespace execgate
