@@ -42,6 +42,7 @@ struct Command {
   Environment environment;
   std::string cwd;
   bool same_process = false;  // the caller is the very process that its standing was given to
+  bool in_engine = false;     // the caller is the run's container engine, or in one of its containers
 };
 
 }  // namespace execgate

@@ -58,6 +58,7 @@ Subcommand learn_command();
 Subcommand policy_command();
 Subcommand policy_test_command();
 Subcommand secret_command();
+Subcommand box_command();
 Subcommand doctor_command();
 
 }  // namespace execgate

@@ -23,12 +23,15 @@ struct FilterVariant {
   Machine machine = Machine::container;
   FileTraps files = FileTraps::none;
   bool signals = false;  // where neither Landlock nor a pid namespace keeps them inside
+  bool engine = false;   // the one for a container engine, which makes namespaces
 
-  static constexpr unsigned count = 3 * 5 * 2;
+  static constexpr unsigned count = 3 * 5 * 2 + 1;
   constexpr unsigned number() const {
+    if (engine) return count - 1;
     return (static_cast<unsigned>(machine) * 5 + static_cast<unsigned>(files)) * 2 + (signals ? 1 : 0);
   }
   static constexpr FilterVariant numbered(unsigned number) {
+    if (number == count - 1) return {.machine = Machine::own, .engine = true};
     return {static_cast<Machine>(number / 10), static_cast<FileTraps>(number / 2 % 5), number % 2 != 0};
   }
 };

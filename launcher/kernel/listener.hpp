@@ -20,6 +20,12 @@ class Listener {
   Listener(EventLoop& loop, Tracer& tracer) : loop_(loop), tracer_(tracer) {}
 
   void on(Gate gate, Handler handler) { handlers_[gate] = std::move(handler); }
+  // For a second filter, whose calls go to the same gates.
+  void serve_like(const Listener& other) {
+    handlers_ = other.handlers_;
+    before_judging = other.before_judging;
+    before_other_user = other.before_other_user;
+  }
   // Runs a handler, now or as a later step of a parked call, and deals with its error as above.
   static void handle(const CallPtr& call, const Handler& handler);
 
@@ -32,6 +38,8 @@ class Listener {
   EventLoop::Clock::time_point last_interruption() const { return last_interruption_; }
   // Runs before an exec or a socket call is judged.
   std::function<void()> before_judging = [] {};
+  // Runs before a process takes the id of another user or group.
+  std::function<void()> before_other_user = [] {};
   // Picks the threads whose refusal lines go to execgate's own stderr.
   std::function<bool(const Target&)> diverts_refusal = [](const Target&) { return false; };
 

@@ -21,6 +21,7 @@ struct TargetContext {
   // The /proc/PID/mem of a thread whose real and effective ids differ, opened while they still agreed.
   std::shared_ptr<const Fd> memory{};
   const View* view = nullptr;  // none for the supervisor's own
+  bool in_engine = false;      // it may have mount, pid, user and network namespaces of its own making
 };
 
 // A thread in the sandbox. An error's code is the errno that the kernel would give the thread (EFAULT,

@@ -19,8 +19,8 @@ constexpr int namespace_flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLO
 
 // Root's sandbox may change its user, as apt does, so every id that root has stays itself. Anyone else has
 // one.
-Result<std::string> id_map(const std::string& name, unsigned own) {
-  if (::geteuid() != 0) return fmt::format("{0} {0} 1", own);
+Result<std::string> id_map(const std::string& name, unsigned own, bool all_ids) {
+  if (!all_ids) return fmt::format("{0} {0} 1", own);
   std::string map;
   const std::string ours = TRY(read_file("/proc/self/" + name, 1U << 16U));
   for (const std::string_view line : split(ours, '\n')) {
@@ -32,7 +32,7 @@ Result<std::string> id_map(const std::string& name, unsigned own) {
 
 }  // namespace
 
-Result<std::unique_ptr<Namespaces>> Namespaces::create() {
+Result<std::unique_ptr<Namespaces>> Namespaces::create(bool all_ids) {
   std::unique_ptr<Namespaces> made(new Namespaces);
   auto [ours, theirs] = TRY(open_socket_pair(SOCK_SEQPACKET));
   auto [our_end, their_end] = TRY(open_socket_pair(SOCK_SEQPACKET));
@@ -51,7 +51,7 @@ Result<std::unique_ptr<Namespaces>> Namespaces::create() {
   made->init_handle_.reset(handle);
   made->channel_ = std::move(ours);
   made->end_channel_ = std::move(our_end);
-  const Result<> mapped = made->map_ids();
+  const Result<> mapped = made->map_ids(all_ids);
   const auto begun = mapped ? made->ask({InitRequest::Kind::begin}) : Failure(mapped.error());
   if (begun) return made;
   made.reset();
@@ -59,14 +59,14 @@ Result<std::unique_ptr<Namespaces>> Namespaces::create() {
   return Failure(begun.error());
 }
 
-Result<> Namespaces::map_ids() const {
+Result<> Namespaces::map_ids(bool all_ids) const {
   const auto write = [&](std::string_view name, std::string_view text) -> Result<> {
     const Fd file(::open(fmt::format("/proc/{}/{}", init_, name).c_str(), O_WRONLY | O_CLOEXEC));
     return checked(file ? ::write(file.get(), text.data(), text.size()) : -1, "cannot map the user's ids");
   };
-  if (::geteuid() != 0) TRY(write("setgroups", "deny"));
-  TRY(write("uid_map", TRY(id_map("uid_map", ::geteuid()))));
-  return write("gid_map", TRY(id_map("gid_map", ::getegid())));
+  if (!all_ids) TRY(write("setgroups", "deny"));
+  TRY(write("uid_map", TRY(id_map("uid_map", ::geteuid(), all_ids))));
+  return write("gid_map", TRY(id_map("gid_map", ::getegid(), all_ids)));
 }
 
 Result<> Namespaces::tell(const InitRequest& request, std::string_view text) const {

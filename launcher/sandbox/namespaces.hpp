@@ -13,7 +13,8 @@ namespace execgate {
 class Namespaces {
  public:
   // An error where this host does not allow them. The caller must have one thread, and SIGCHLD blocked.
-  static Result<std::unique_ptr<Namespaces>> create();
+  // `all_ids` gives the sandbox every user of the supervisor's own namespace.
+  static Result<std::unique_ptr<Namespaces>> create(bool all_ids = ::geteuid() == 0);
 
   Result<> mount(std::span<const Mount> mounts);
   // While the sandbox runs.
@@ -34,7 +35,7 @@ class Namespaces {
 
  private:
   Namespaces() = default;
-  Result<> map_ids() const;
+  Result<> map_ids(bool all_ids) const;
   Result<> tell(const InitRequest& request, std::string_view text = "") const;
   Result<std::vector<Fd>> ask(const InitRequest& request) const;
 

@@ -91,6 +91,12 @@ Result<> Privileges::settle(bool sudo_wanted) {
   return {};
 }
 
+Result<> Privileges::settle_for_many_users(bool sudo_wanted) {
+  TRY(settle(true));
+  setuid_works_ = setuid_works_ && sudo_wanted;
+  return {};
+}
+
 // The sandbox's own capabilities stay: a process cannot read one that has a capability that it lacks.
 Result<> Privileges::give_up_unneeded() {
   constexpr uint64_t for_the_filter = capability_bit(CAP_SYS_ADMIN);
@@ -106,7 +112,7 @@ bool Privileges::prepare_child() const noexcept {
 bool Privileges::drop_in_child(bool in_user_namespace) const noexcept {
   // Joining a user namespace gives every capability in it.
   const bool keeps_none = switched_user_ || (in_user_namespace && ::geteuid() != 0);
-  if (in_user_namespace && !keeps_none && !limit_bounding_set()) return false;
+  if (in_user_namespace && (!keeps_none || setuid_works_) && !limit_bounding_set()) return false;
   return CapabilitySets::current().permitted == 0 || keep_only(keeps_none ? 0 : sandbox_capabilities);
 }
 

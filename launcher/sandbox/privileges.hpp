@@ -13,6 +13,9 @@ class Privileges {
 
   // Where `sudo_wanted` and the supervisor is privileged enough to follow a setuid program, lets those work.
   Result<> settle(bool sudo_wanted);
+  // In place of that, for a supervisor with subordinate ids. It keeps what it takes to follow their
+  // processes.
+  Result<> settle_for_many_users(bool sudo_wanted);
   // Whether sudo could give the sandbox a root user that it does not have.
   bool could_gain_root() const;
   // Whether this process has the capabilities that it takes to supervise a setuid program.

@@ -153,7 +153,8 @@ Result<Spawned> spawn(const SpawnPlan& plan) {
   const Fd ours(ends[0]);
   Fd theirs(ends[1]);
 
-  const std::string folder = plan.namespaces != nullptr ? TRY(real_path(".")) : "";
+  const std::string folder =
+      plan.namespaces != nullptr && plan.folder.empty() ? TRY(real_path(".")) : plan.folder;
   pid_t child = ::fork();
   TRY(checked(child, "fork"));
   if (child == 0) {

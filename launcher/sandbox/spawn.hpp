@@ -39,6 +39,7 @@ struct SpawnPlan {
   std::function<const char*()> confine;
   ExecFunction* execute = ::execvpe;
   const Namespaces* namespaces = nullptr;  // none for the shared view
+  std::string folder{};                    // in the private view, where it is not the current one
 };
 
 struct Spawned {

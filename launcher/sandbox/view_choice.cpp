@@ -41,7 +41,7 @@ Result<ChosenView> choose_view(const RunOptions& options, const Policy& policy, 
   const bool is_bare_host = shared_machine() == Machine::host;
   if (!required && needs_setuid)
     return ChosenView{nullptr, "sudo cannot work in the private view", is_bare_host};
-  auto namespaces = Namespaces::create();
+  auto namespaces = Namespaces::create(::geteuid() == 0 || options.has_many_users());
   if (namespaces) return ChosenView{std::move(*namespaces)};
   const auto cause = fmt::format("{}. {}", namespaces.error().message, namespace_remedy());
   if (required) return fail("the private view is required, but this host does not allow it: {}", cause);

@@ -4,6 +4,7 @@
 
 #include "engine/files/path_rules.hpp"
 #include "launcher/base/location.hpp"
+#include "launcher/setup/mount.hpp"
 #include "launcher/setup/request.hpp"
 
 namespace execgate {
@@ -56,6 +57,8 @@ struct FilePlan {
   Words read_only_in_home;  // relative to the private home
   Words unreachable;        // FIFOs and sockets that lie in a grant
   Words sockets;            // of allowSockets: to be seen, but not read
+  const BoxSetup* box = nullptr;
+  std::vector<Mount> last_mounts;  // for a box or an engine, in folders of the sandbox's own
 };
 
 // The programs on PATH, the root command, and what they need of their installations.

@@ -9,6 +9,8 @@ namespace execgate {
 // What the view is, where it is not the private one.
 Machine shared_machine();
 
+struct BoxSetup;
+
 // All that a sandbox's description is made from.
 struct SetupRequest {
   const RunOptions& options;
@@ -19,6 +21,7 @@ struct SetupRequest {
   Words protected_files{};  // this run's audit log and control socket
   // The host's sockets that the private view must not show.
   Result<Words> (*find_refused_sockets)(const Policy&, const PathRules&) = nullptr;
+  const BoxSetup* box = nullptr;
 
   bool holds_calls() const { return options.backend == RunOptions::Backend::seccomp; }
 };

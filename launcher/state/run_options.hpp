@@ -24,6 +24,8 @@ struct RunOptions {
   std::string workspace{};
 
   View view = View::automatic;
+  std::string box{};
+  bool docker = false;
   std::string agent_state{};
   Skills skills = Skills::read_only;
   bool confine_files = true;
@@ -36,6 +38,8 @@ struct RunOptions {
   bool prompt = true;
   std::optional<bool> snapshots{};
   Backend backend = Backend::seccomp;
+
+  bool has_many_users() const { return !box.empty() || docker; }
 };
 
 }  // namespace execgate
