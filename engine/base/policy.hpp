@@ -64,10 +64,11 @@ struct Policy {
   std::vector<Entry> allow_listen;  // ports, in decimal with no leading zero
   std::vector<Entry> read, write, hide;
   std::vector<Entry> http_allow, http_ask, http_deny;
-  bool http_is_closed = false;  // by the organisation: lower layers' request rules can only tighten
   bool requires_private_view = false;
   std::vector<CredentialRule> credentials;
   std::set<std::string_view> closed_keys;  // allow lists that only the organisation can add to
+
+  bool has_request_rules() const { return !http_allow.empty() || !http_ask.empty() || !http_deny.empty(); }
 };
 
 using PolicyPtr = std::shared_ptr<const Policy>;

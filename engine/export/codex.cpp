@@ -38,7 +38,8 @@ void add_prefix_rule(PlainRule rule, AgentSettings& settings) {
 Words codex_flags(const Policy& policy, AgentSettings& settings) {
   // What Codex's sandbox refuses, it may ask about.
   const bool writes = policy.file_write.decision == Decision::allow;
-  const bool connects = policy.network.decision == Decision::allow && policy.deny_network.empty();
+  const bool connects = policy.network.decision == Decision::allow && policy.deny_network.empty() &&
+                        !policy.has_request_rules();
   Words flags{"--sandbox", writes ? "workspace-write" : "read-only", "--ask-for-approval", "on-request"};
   if (writes)
     flags.insert(flags.end(), {"-c", fmt::format("sandbox_workspace_write.network_access={}", connects)});

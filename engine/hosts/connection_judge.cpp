@@ -13,7 +13,18 @@ std::string host_of_service(const std::string& name) {
 
 Ruling ConnectionJudge::judge(const Destination& destination, const Standing& standing,
                               Transport transport) const {
-  Ruling ruling = rules_.judge(destination, standing, transport);
+  return with_answer(destination, rules_.judge(destination, standing, transport));
+}
+
+Ruling ConnectionJudge::judge_request(const Request& request, const Standing& standing) const {
+  Ruling ruling = rules_.requests().judge(
+      request, with_answer(request.host, rules_.judge_by_host_rules(request.host, standing)));
+  // The policy may have changed since the connection was made.
+  Ruling of_connection = judge(request.host, standing);
+  return of_connection.decision > ruling.decision ? of_connection : ruling;
+}
+
+Ruling ConnectionJudge::with_answer(const Destination& destination, Ruling ruling) const {
   if (ruling.decision != Decision::ask) return ruling;
   const auto answer = answers_.find(destination.text());
   if (answer == answers_.end()) return ruling;

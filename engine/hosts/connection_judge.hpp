@@ -20,6 +20,7 @@ class ConnectionJudge {
 
   Ruling judge(const Destination& destination, const Standing& standing,
                Transport transport = Transport::tcp) const;
+  Ruling judge_request(const Request& request, const Standing& standing) const;
   // The client may have found the address in /etc/hosts: the best of its `names` there speaks for it.
   std::pair<Destination, Ruling> judge_address(const Endpoint& endpoint, std::span<const std::string> names,
                                                const Standing& standing, Transport transport) const;
@@ -34,6 +35,7 @@ class ConnectionJudge {
   void note_verdict(const Destination& destination, bool allowed, Basis by);
 
  private:
+  Ruling with_answer(const Destination& destination, Ruling ruling) const;
   Ruling judge_name(const std::string& name, const Standing& standing) const;
 
   HostJudge rules_;

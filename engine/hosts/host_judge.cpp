@@ -44,6 +44,7 @@ Result<HostJudge> HostJudge::create(const Policy& policy) {
   judge.allow_ = TRY(parse_list(policy.allow_network));
   judge.deny_ = TRY(parse_list(policy.deny_network));
   judge.udp_ = TRY(parse_list(policy.allow_udp));
+  judge.requests_ = TRY(RequestJudge::create(policy));
   return judge;
 }
 
@@ -66,6 +67,16 @@ std::optional<Ruling> HostJudge::allowance(const Destination& destination, const
 }
 
 Ruling HostJudge::judge(const Destination& destination, const Standing& standing, Transport transport) const {
+  Ruling ruling = judge_by_host_rules(destination, standing, transport);
+  if (transport == Transport::udp && requests_.inspects(destination))
+    return {.by = Basis::rule, .reason = "Requests to it are inspected, which UDP cannot be."};
+  const bool is_unlisted = ruling.decision != Decision::allow && ruling.by == Basis::fallback;
+  return is_unlisted && transport == Transport::tcp ? requests_.opening(destination).value_or(ruling)
+                                                    : ruling;
+}
+
+Ruling HostJudge::judge_by_host_rules(const Destination& destination, const Standing& standing,
+                                      Transport transport) const {
   if (auto denied = denial(destination)) return *denied;
   if (destination.is_this_host() && is_docker_port(destination.port)) return container_daemon_ruling();
   if (auto allowed = allowance(destination, standing, transport, false)) return *allowed;
@@ -106,11 +117,13 @@ bool HostJudge::is_open_to(const std::string& name) const {
   const Destination destination{name};
   const auto mentions = [&](const Listed& listed) { return listed.rule.matches_host(destination); };
   return (posture_.decision == Decision::allow || std::ranges::any_of(allow_, opens_all)) &&
-         !is_localhost(name) && std::ranges::none_of(deny_, mentions) && std::ranges::none_of(udp_, mentions);
+         !is_localhost(name) && !requests_.inspects(destination) && std::ranges::none_of(deny_, mentions) &&
+         std::ranges::none_of(udp_, mentions);
 }
 
 bool HostJudge::denies_names() const {
-  return std::ranges::any_of(deny_, [](const Listed& listed) { return !listed.rule.name.empty(); });
+  return requests_.has_rules() ||
+         std::ranges::any_of(deny_, [](const Listed& listed) { return !listed.rule.name.empty(); });
 }
 
 }  // namespace execgate

@@ -2,7 +2,7 @@
 
 #include "engine/base/policy.hpp"
 #include "engine/commands/standing.hpp"
-#include "engine/hosts/host_rule.hpp"
+#include "engine/hosts/request_judge.hpp"
 
 namespace execgate {
 
@@ -21,6 +21,10 @@ class HostJudge {
   // A destination without a port is allowed if some port of it is.
   Ruling judge(const Destination& destination, const Standing& standing,
                Transport transport = Transport::tcp) const;
+  // The same, as if there were no request rules.
+  Ruling judge_by_host_rules(const Destination& destination, const Standing& standing,
+                             Transport transport = Transport::tcp) const;
+  const RequestJudge& requests() const { return requests_; }
   // The denyNetwork rule that matches, if one does.
   std::optional<Ruling> denial(const Destination& destination) const;
   // Why an allowed name may not lead to this address, if it may not.
@@ -29,6 +33,7 @@ class HostJudge {
 
   // Whether the name and all ordinary addresses are allowed on every port, so that nothing needs the name.
   bool is_open_to(const std::string& name) const;
+  // Whether a name can be refused where its address is allowed.
   bool denies_names() const;
 
  private:
@@ -43,6 +48,7 @@ class HostJudge {
 
   Setting posture_{Decision::deny};
   List allow_, deny_, udp_;
+  RequestJudge requests_;
 };
 
 }  // namespace execgate

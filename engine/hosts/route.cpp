@@ -27,6 +27,11 @@ Route route_address(const ConnectionJudge& judge, const ProxySettings& proxies, 
     route.destination.name = facts.listed_names.empty() ? facts.last_lookup : facts.listed_names.front();
   }
   if (!nearby && !facts.is_this_host) route.proxy = proxies.proxy_for(route.destination);
+  const auto is_inspected = [&](const std::string& name) {
+    return judge.rules().requests().inspects({name, facts.endpoint.address, facts.endpoint.port});
+  };
+  if (is_inspected("") || std::ranges::any_of(facts.listed_names, is_inspected))
+    route.way = Route::Way::relayed;
   if (route.by_name || route.proxy != nullptr || (!nearby && judge.rules().denies_names()) ||
       facts.has_credential) {
     route.way = Route::Way::relayed;

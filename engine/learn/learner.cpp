@@ -97,6 +97,8 @@ std::string Learner::policy_text() const {
   learned.allow = command_rules();
   learned.ask.clear();
   learned.allow_network = host_rules();
+  learned.http_allow = requests_.rules();
+  learned.http_ask.clear();
   learned.file_write = learned_setting(base_.file_write, Decision::allow);
   learned.network = learned_setting(base_.network, Decision::ask);
   learned.fallback = learned_setting(base_.fallback, Decision::ask);

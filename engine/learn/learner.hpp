@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "engine/base/policy.hpp"
+#include "engine/learn/request_learner.hpp"
 
 namespace execgate {
 
@@ -16,6 +16,7 @@ class Learner {
   // An action that was allowed: by the rule of that text, or with no rule by `default`.
   void add_command(std::string_view target, std::string_view rule);
   void add_host(std::string_view target, std::string_view rule);
+  void add_request(std::string_view target, std::string_view rule) { requests_.add(target, rule); }
 
   std::string policy_text() const;
 
@@ -25,6 +26,7 @@ class Learner {
 
   Policy base_;
   std::string workspace_;
+  RequestLearner requests_{base_};
   // Each line's words as a pattern spells them, by the leading words that say what it does.
   std::map<Words, std::set<Words>> lines_;
   std::set<std::string> hosts_;

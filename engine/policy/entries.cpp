@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "engine/commands/rule_checks.hpp"
-#include "engine/hosts/host_rule.hpp"
+#include "engine/hosts/request_rule.hpp"
 
 namespace execgate {
 namespace {
@@ -62,6 +62,10 @@ Result<> check_port(std::string_view text) {
 
 // For an entry that is no path, once it holds no variable.
 Result<> check_expanded(std::string_view text, const EntryList& list) {
+  if (list.kind == EntryList::Kind::request) {
+    TRY(RequestRule::parse(text));
+    return {};
+  }
   return list.kind == EntryList::Kind::port ? check_port(text) : check_host_rule(text);
 }
 
@@ -100,6 +104,8 @@ bool is_variable_name(std::string_view text) {
 }
 
 Result<> check_entry(std::string_view text, const EntryList& list, Layer layer) {
+  if (list.kind == EntryList::Kind::request && split(text, ' ').size() != 2)
+    return check_expanded(text, list);
   if (!list.holds_paths()) {
     if (text.find('$') == std::string_view::npos) return check_expanded(text, list);
   } else if (text.empty()) {

@@ -6,6 +6,7 @@
 #include "engine/base/json_document.hpp"
 #include "engine/hosts/host_rule.hpp"
 #include "engine/policy/policy_keys.hpp"
+#include "engine/policy/request_checks.hpp"
 
 namespace execgate {
 namespace {
@@ -90,6 +91,7 @@ Words entry_warnings(const Policy& policy) {
   }
   if (count > max_shown)
     warnings.push_back(fmt::format("{} more hosts and paths lie under a deny", count - max_shown));
+  std::ranges::move(request_warnings(policy), std::back_inserter(warnings));
   return warnings;
 }
 

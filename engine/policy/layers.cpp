@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/base/json_document.hpp"
+#include "engine/policy/request_checks.hpp"
 #include "engine/policy/rule_text.hpp"
 
 namespace execgate {
@@ -35,6 +36,7 @@ class LayerMerger {
     for (const std::string_view key : all_policy_keys()) {
       if (is_closed_by_organisation(files_, key)) policy_.closed_keys.insert(key);
     }
+    if (listing_ != nullptr) note_inactive_requests();
     return std::move(policy_);
   }
 
@@ -44,6 +46,15 @@ class LayerMerger {
     if (listing_ == nullptr) return;
     listing_->push_back(
         {file.layer, file.name, key, std::string(text), std::move(details), std::move(inactive)});
+  }
+
+  // A user's request rule narrows a host too, so under the organisation's list it stays in the policy.
+  void note_inactive_requests() {
+    const std::set<std::string> inactive = inactive_request_allows(policy_);
+    for (ListedRule& rule : *listing_) {
+      if (rule.key == "http.allow" && rule.layer != Layer::organisation && inactive.contains(rule.text))
+        rule.inactive = "the organisation has its own list";
+    }
   }
 
   // The strictest that a layer's files say, so that their order cannot loosen anything.
@@ -112,7 +123,9 @@ class LayerMerger {
 
   Result<> add_entries(const PolicyFile& file, const EntryList& list) {
     if ((file.rules.*list.entries).empty()) return {};
-    const std::string inactive = list.decision == Decision::allow ? closed(file, list.key) : "";
+    const std::string inactive = list.decision == Decision::allow && list.kind != EntryList::Kind::request
+                                     ? closed(file, list.key)
+                                     : "";
     const bool by_account =
         file.layer == Layer::organisation && surroundings_.account_home != surroundings_.home;
     for (const Entry& entry : file.rules.*list.entries) {
@@ -184,8 +197,8 @@ Result<Policy> merge_layers(std::span<const PolicyFile> files, const Surrounding
 }
 
 bool is_closed_by_organisation(std::span<const PolicyFile> files, std::string_view key) {
-  // Either would be a way around a list of hosts.
-  const bool follows_hosts = key == "allowUdp" || key == "allowListen";
+  // Each would be a way around a list of hosts.
+  const bool follows_hosts = key == "allowUdp" || key == "allowListen" || key == "http.allow";
   return std::ranges::any_of(files, [&](const PolicyFile& file) {
     return file.layer == Layer::organisation &&
            (file.states(key) || (follows_hosts && file.states("allowNetwork")));

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/policy/policy_keys.hpp"
+#include "engine/policy/request_checks.hpp"
 #include "engine/policy/rule_text.hpp"
 
 namespace execgate {
@@ -35,12 +36,16 @@ class Comparison {
     for (const SettingKey& key : setting_keys) compare_setting(key);
     compare_commands(before_.rules, after_.rules);
     for (const EntryList& list : entry_lists) {
+      compared_.insert(list.key);
+      if (list.kind == EntryList::Kind::request) continue;
       const auto text = [](const Entry& entry) { return json_string(entry.text); };
       const RuleTexts old = texts_of(before_.rules.*list.entries, text),
                       now = texts_of(after_.rules.*list.entries, text);
       if (list.decision != Decision::allow) note_missing('-', list.key, old, now);
       if (list.decision != Decision::deny) note_missing('+', list.key, now, old);
     }
+    for (const auto& [sign, key, rule] : request_loosenings(before_.rules, after_.rules))
+      lines_.push_back(fmt::format("{} {}: {}", sign, key, printable(json_string(rule))));
     for (const Requirement& requirement : requirements) {
       compared_.insert(requirement.key);
       if (before_.states(requirement.key) && !after_.states(requirement.key))

@@ -19,7 +19,7 @@ constexpr CommandList command_lists[] = {
 };
 
 struct EntryList {
-  enum class Kind { host, port, socket, path };
+  enum class Kind { host, port, socket, path, request };
   std::string_view key;
   std::vector<Entry> Policy::* entries;
   Kind kind;
@@ -38,6 +38,9 @@ constexpr EntryList entry_lists[] = {
     {"filesystem.read", &Policy::read, EntryList::Kind::path, Decision::allow, "read"},
     {"filesystem.write", &Policy::write, EntryList::Kind::path, Decision::allow, "write"},
     {"filesystem.hide", &Policy::hide, EntryList::Kind::path, Decision::deny, "read"},
+    {"http.allow", &Policy::http_allow, EntryList::Kind::request, Decision::allow, "http"},
+    {"http.ask", &Policy::http_ask, EntryList::Kind::request, Decision::ask, "http"},
+    {"http.deny", &Policy::http_deny, EntryList::Kind::request, Decision::deny, "http"},
 };
 
 struct SettingKey {

@@ -22,10 +22,11 @@ std::string removing(const std::string& rule, ActionKind kind, const Policy& pol
   const auto lists = [&](const std::vector<Entry>& entries) {
     return std::ranges::count(entries, rule, &Entry::text) > 0;
   };
-  const char* noun = kind == ActionKind::command  ? "command"
-                     : lists(policy.deny_network) ? "network"
-                     : lists(policy.hide)         ? "read"
-                                                  : nullptr;
+  const char* noun = kind == ActionKind::command                         ? "command"
+                     : lists(policy.deny_network)                        ? "network"
+                     : lists(policy.http_deny) || lists(policy.http_ask) ? "http"
+                     : lists(policy.hide)                                ? "read"
+                                                                         : nullptr;
   return noun == nullptr
              ? ""
              : fmt::format("To drop the rule: execgate policy rm {} {}", noun, shell_quoted(rule));

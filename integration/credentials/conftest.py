@@ -30,7 +30,8 @@ def service(box, internet, certificates):
     """What the mock service was sent, over HTTPS or HTTP. execgate is given DEPLOY_TOKEN."""
     record = Record()
     record.server = internet.serve(Server, FIRST, 443, Handler)
-    record.server.record = internet.serve(Server, FIRST, 80, Handler).record = record
+    record.plain_server = internet.serve(Server, FIRST, 80, Handler)
+    record.server.record = record.plain_server.record = record
     serve_tls(record.server, certificates / "good")
     box.env["DEPLOY_TOKEN"] = KEY
     return record

@@ -16,6 +16,7 @@ EVERY_KEY = {
     "capabilities": {"fileWrite": "allow", "network": "deny"}, "scripts": {"test": "make check"},
     "allowNetwork": ["*.a.test"], "denyNetwork": ["10.0.0.0/8"], "allowUdp": ["b.test:123"], "allowSockets": ["$S"],
     "allowListen": [3000, "8080"], "view": "private",
+    "http": {"allow": ["GET a.test/**"], "ask": ["* *.a.test:8443/a/*/b"], "deny": ["DELETE a.test/"]},
     "filesystem": {"read": ["~/a"], "write": ["/"], "hide": [".env"]},
     "credentials": [{"env": "TOKEN", "hosts": ["a.test"], "header": "X-Key", "format": "Key %s"}],
 }

@@ -114,6 +114,9 @@ Result<Checked> check_under(const SetupRequest& request, const Arguments& argume
   if (const std::string host = arguments.one("--host"); arguments.has("--host")) {
     return Checked{ActionKind::network, host, TRY(TRY(TargetCheck::create(request)).judge(host))};
   }
+  if (const std::string text = arguments.one("--http"); arguments.has("--http")) {
+    return Checked{ActionKind::http, text, TRY(TRY(TargetCheck::create(request)).judge_request(text))};
+  }
   if (const std::string path = arguments.one("--write"); arguments.has("--write")) {
     return Checked{ActionKind::file_write, path, TRY(check_write(request, path))};
   }
@@ -121,8 +124,10 @@ Result<Checked> check_under(const SetupRequest& request, const Arguments& argume
 }
 
 Result<Checked> check_action(const Arguments& arguments) {
-  if (int{arguments.has("--host")} + int{arguments.has("--write")} + int{!arguments.command.empty()} != 1) {
-    return fail("check takes one of --host, --write, or a command after --");
+  if (int{arguments.has("--host")} + int{arguments.has("--http")} + int{arguments.has("--write")} +
+          int{!arguments.command.empty()} !=
+      1) {
+    return fail("check takes one of --host, --http, --write, or a command after --");
   }
   const Places places = TRY(Places::find());
   const RunOptions options = TRY(parse_run_options(arguments));
@@ -164,10 +169,12 @@ Subcommand check_command() {
                    .options = policy_options(),
                    .run = run_check,
                    .takes_command = true};
-  check.options.insert(check.options.end(),
-                       {{"--host", "NAME:PORT", "Check a connection instead of a command"},
-                        {"--write", "PATH", "Check a write instead of a command"},
-                        {"--json", "", "Print a JSON object"}});
+  check.options.insert(
+      check.options.end(),
+      {{"--host", "NAME:PORT", "Check a connection instead of a command"},
+       {"--http", "REQUEST", "Check 'METHOD HOST/PATH' or 'METHOD URL' instead of a command"},
+       {"--write", "PATH", "Check a write instead of a command"},
+       {"--json", "", "Print a JSON object"}});
   return check;
 }
 

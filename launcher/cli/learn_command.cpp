@@ -30,6 +30,7 @@ void lift_questions(Policy& policy, const Policy& open) {
   };
   policy.fallback = open.fallback;
   if (!is_denied(policy.file_write)) policy.file_write = open.file_write;
+  lift_request_questions(policy, is_denied(policy.network));
   if (is_denied(policy.network)) return;
   policy.network = open.network;
   const auto is_runs = [](const Entry& entry) { return entry.layer == Layer::run; };
@@ -45,6 +46,7 @@ void learn_from(const AuditRecord& record, Learner& learner) {
     return report("too long to make a rule of, so write one: " + printable(record.target.substr(0, 80)) +
                   "...");
   if (record.kind == ActionKind::command) learner.add_command(record.target, record.rule);
+  if (record.kind == ActionKind::http) learner.add_request(record.target, record.rule);
   if (record.kind == ActionKind::network && record.by != Basis::profile &&
       !record.target.starts_with("listen:")) {
     learner.add_host(record.target, record.rule == "localhost" ? "" : record.rule);

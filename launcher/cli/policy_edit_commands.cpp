@@ -41,6 +41,10 @@ const EntryList* entry_list_of(std::string_view key) {
 // The rules that the typed words stand for. A relative path means here, not in every later workspace.
 Result<Words> typed_rules(const EditableList& target, const Words& typed) {
   const EntryList* list = entry_list_of(target.key);
+  const bool are_requests = list != nullptr && list->kind == EntryList::Kind::request;
+  if (are_requests && typed.size() == 2 && typed[0].find(' ') == std::string::npos)
+    return Words{join(typed, " ")};
+  if (are_requests && !typed.empty()) return typed;
   if (list == nullptr && typed.size() > 1)
     return fail("a command pattern is one argument; quote it: {}", shell_quoted(join(typed, " ")));
   const Surroundings here{.workspace = TRY(real_path("."))};
@@ -185,7 +189,8 @@ Subcommand policy_add_command(Decision decision) {
       std::string(name_of(decision)),
       fmt::format("Add {} rule to the machine policy", decision == Decision::allow ? "an allow" : "a deny"),
       {{"KIND", "", "What the rule is about", Option::Count::required, kinds},
-       {"RULE", "", "Hosts, ports, paths, or one quoted command pattern", Option::Count::any}},
+       {"RULE", "", "Hosts, ports, paths, quoted request rules, or one quoted command pattern",
+        Option::Count::any}},
       [decision](const Arguments& arguments) { return add_machine_rules(decision, arguments); }};
 }
 

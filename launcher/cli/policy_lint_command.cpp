@@ -42,6 +42,9 @@ void lint_organisation_gaps(const Policy& policy, std::span<const PolicyFile> fi
           fmt::format("{} is stated but {} is not, so users can set that to \"allow\"", list, key.key));
     }
   }
+  if (!policy.http_allow.empty() && !policy.network.layer)
+    findings.emplace_back(
+        "http.allow is stated but capabilities.network is not, so users can set that to \"ask\"");
 }
 
 Result<Words> lint_as_organisation(const Words& paths, const Places& places) {

@@ -83,9 +83,9 @@ class PolicyTrial {
       const std::string why =
           now.rule.empty() ? std::string(name_of(now.by)) : fmt::format("rule \"{}\"", now.rule);
       fmt::print("{:5} -> {:5}  {}{}  ({}{})\n", name_of(before), name_of(now.decision),
-                 kind == ActionKind::command   ? ""
-                 : kind == ActionKind::network ? "connect "
-                                               : "write ",
+                 kind == ActionKind::command || kind == ActionKind::http ? ""
+                 : kind == ActionKind::network                           ? "connect "
+                                                                         : "write ",
                  printable(target), printable(why), times > 1 ? fmt::format(", {} times", times) : "");
     }
     if (!as_json) {
@@ -108,6 +108,11 @@ class PolicyTrial {
     if (standing == nullptr) return std::nullopt;
     if (record.kind == ActionKind::file_write)
       return check_write(request_, record.target).value_or(unchanged);
+    // What could not be judged is refused under any rules, and its record has no more than a method and a
+    // path.
+    if (record.kind == ActionKind::http && record.by == Basis::rule && record.rule.empty()) return unchanged;
+    if (record.kind == ActionKind::http)
+      return hosts_.judge_request(record.target, *standing).value_or(unchanged);
     // The sandbox's own listeners are reached under any policy.
     if (record.decision == Decision::allow && record.by == Basis::grant && record.rule.empty())
       return unchanged;

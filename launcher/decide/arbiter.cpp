@@ -29,7 +29,7 @@ bool is_chain_worth_naming(const Words& chain) {
 }
 
 std::string refusal_text(const Action& action, const Ruling& ruling) {
-  const char* verb = std::array{"", "connect to ", "write to "}.at(static_cast<size_t>(action.kind));
+  const char* verb = std::array{"", "connect to ", "write to ", ""}.at(static_cast<size_t>(action.kind));
   std::string text = fmt::format("denied: {}{}", verb, shortened(action.target));
   if (!ruling.rule.empty()) {
     text += fmt::format(" (rule \"{}\")", shortened(ruling.rule));
@@ -44,7 +44,7 @@ std::string refusal_text(const Action& action, const Ruling& ruling) {
 }
 
 Question question_for(const Action& action, const Ruling& ruling) {
-  const char* verb = std::array{"Run", "Connect to", "Write to"}.at(static_cast<size_t>(action.kind));
+  const char* verb = std::array{"Run", "Connect to", "Write to", "Send"}.at(static_cast<size_t>(action.kind));
   // A path may hold any bytes, and its id must survive JSON and still be no other path's.
   const bool plain = action.kind != ActionKind::file_write || printable(action.target) == action.target;
   return {.id = fmt::format("execgate:{}:{}", name_of(action.kind),

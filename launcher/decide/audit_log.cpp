@@ -75,6 +75,11 @@ std::string record_line(const Action& action, const Ruling& ruling, const Verdic
     line += fmt::format(R"(,"argv":{},"exe":{},"cwd":{})", fields.arguments(action.argv),
                         fields.text(action.exe), fields.text(action.cwd));
   }
+  if (action.kind == ActionKind::http) {
+    const std::string_view target = action.target;
+    line += fmt::format(R"(,"method":{},"path":{})", fields.text(target.substr(0, target.find(' '))),
+                        fields.text(target.substr(target.find('/')), max_command_bytes));
+  }
   if (!verdict.allowed && !ruling.reason.empty()) line += R"(,"reason":)" + fields.text(ruling.reason);
   if (verdict.allowed && verdict.by == Basis::approver)
     line += fmt::format(R"(,"scope":"{}")", scope_name(verdict.scope));

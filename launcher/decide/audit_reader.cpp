@@ -54,7 +54,7 @@ class RecordParser {
     if (version > readable_audit_version) {
       return Failure(Error{fmt::format("audit format {} needs a newer execgate", version), ENOTSUP});
     }
-    const auto kind = enum_in(field("kind"), ActionKind::file_write);
+    const auto kind = enum_in(field("kind"), ActionKind::http);
     const auto decision = enum_in(field("decision"), Decision::deny);
     const auto by = enum_in(field("by"), Basis::error);
     if (version < 1 || !kind || !decision || !by) return fail("not an audit record");

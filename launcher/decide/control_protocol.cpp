@@ -31,7 +31,7 @@ Question question_from(const Json& value) {
   // A run of 0.1.0 sends none of these.
   question.details = {value.value("variables", Words()), value.value("unseenCode", false),
                       value.contains("prefix") ? text("prefix") : ""};
-  for (const ActionKind kind : {ActionKind::network, ActionKind::file_write}) {
+  for (const ActionKind kind : {ActionKind::network, ActionKind::file_write, ActionKind::http}) {
     if (text("kind") == name_of(kind)) question.kind = kind;
   }
   return question;

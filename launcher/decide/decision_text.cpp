@@ -25,7 +25,7 @@ std::string cause_of(const AuditRecord& record) {
 }  // namespace
 
 DecisionText DecisionText::of(const AuditRecord& record) {
-  const char* verb = std::array{"", "connect ", "write "}.at(static_cast<size_t>(record.kind));
+  const char* verb = std::array{"", "connect ", "write ", ""}.at(static_cast<size_t>(record.kind));
   return {
       .clock = record.time.size() >= 19 ? printable(std::string_view(record.time).substr(11, 8)) : "--:--:--",
       .action = verb + printable(record.target),

@@ -92,6 +92,7 @@ void replace_own_environment(const Environment& wanted) {
 
 Result<> hand_over_secrets(RelayClient& relay, const RunOptions& options, const Policy& policy,
                            const Places& places) {
+  if (policy.has_request_rules()) TRY(relay.order_authority());
   auto done = move_secrets(relay, options, policy, places);
   wipe_dead_stack();
   return done;

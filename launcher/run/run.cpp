@@ -118,8 +118,10 @@ class Run {
     listener_->before_judging = [this] { live_->follow_organisation(); };
     control_->reload = [this] {
       const std::string_view program = base_name(options_.command.at(0));
-      return Reloaded{fmt::format("of {} in {} (pid {})", program, loaded_.workspace, ::getpid()),
-                      live_->reload()};
+      Words left = live_->reload();
+      if (policy_->has_request_rules() && !relay_.has_authority())
+        left.emplace_back("needs a restart to inspect TLS, and until then refuses it at the hosts in `http`");
+      return Reloaded{fmt::format("of {} in {} (pid {})", program, loaded_.workspace, ::getpid()), left};
     };
   }
 

@@ -105,7 +105,9 @@ void warn_of_inactive_allows(std::span<const PolicyFile> files, Words& warnings)
     }
   };
   for (const CommandList& list : command_lists) consider(list, list.rules);
-  for (const EntryList& list : entry_lists) consider(list, list.entries);
+  for (const EntryList& list : entry_lists) {
+    if (list.kind != EntryList::Kind::request) consider(list, list.entries);
+  }
   if (keys.empty()) return;
   warnings.push_back(
       fmt::format("the organisation has its own list, so this run's {} is inactive; see `execgate policy ls`",

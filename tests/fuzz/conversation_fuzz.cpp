@@ -1,6 +1,8 @@
 #include <cstdlib>
 
 #include "engine/http/conversation.hpp"
+#include "engine/http/request_summary.hpp"
+#include "engine/wire/request_path.hpp"
 
 // Whatever a client sends, and however it is cut up, the secret goes out only as its own header's value.
 // The second half of the input plays the server.
@@ -18,6 +20,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     (at < size / 2 ? talk.from_client : talk.from_server) += input.substr(at, piece);
     talk.advance();
     while (talk.state() == Conversation::State::open && talk.held_request() != nullptr) {
+      // The supervisor reads the path again, and must find what is sent.
+      const RequestSummary summary = summarise_request(*talk.held_request());
+      if (summary.objection.empty() && RequestPath::parse(summary.path).value().text != summary.path)
+        std::abort();
       std::ignore = talk.check_held_login();
       talk.admit({});
     }

@@ -22,7 +22,10 @@ struct NetworkCore {
         hosts(services, std::move(rules)),
         relay(setup.relay) {
     // The loader has parsed every entry. With no rules, a judge denies.
-    policy.on_change([this] { hosts.replace_rules(HostJudge::create(*policy).value_or(HostJudge())); });
+    policy.on_change([this] {
+      hosts.replace_rules(HostJudge::create(*policy).value_or(HostJudge()));
+      relay.reset_unjudged();
+    });
   }
 
   // The sandbox has a network of its own, so the relay carries all that leaves it.

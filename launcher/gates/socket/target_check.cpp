@@ -46,6 +46,13 @@ Ruling TargetCheck::judge_host(const Destination& destination, const Standing& s
   return std::ranges::min(rulings, {}, &Ruling::decision);
 }
 
+Result<Ruling> TargetCheck::judge_request(const std::string& target, const Standing& standing) const {
+  const auto request = Request::parse(target);
+  if (request) return hosts_.judge_request(*request, standing);
+  if (request.error().code == EILSEQ) return ambiguous_request_ruling(request.error().message);
+  return fail("{}: {}", shell_quoted(target), request.error().message);
+}
+
 Result<Ruling> TargetCheck::judge(const std::string& target, const Standing& standing) {
   constexpr uint16_t https_port = 443;
   std::string_view text = target;

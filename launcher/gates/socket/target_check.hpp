@@ -13,6 +13,8 @@ class TargetCheck {
   // The request must outlive it.
   static Result<TargetCheck> create(const SetupRequest& request);
   Result<Ruling> judge(const std::string& target, const Standing& standing = {});
+  // METHOD HOST/PATH, or METHOD URL.
+  Result<Ruling> judge_request(const std::string& target, const Standing& standing = {}) const;
 
  private:
   TargetCheck(UnixAccess::Rules rules, HostJudge hosts, bool in_container)

@@ -272,7 +272,8 @@ bool Interception::wind_up() {
 
 Result<> begin_interception(Shared& shared, InterceptedConnection& connection) {
   const int client = connection.client.get(), upstream = connection.upstream.get();
-  if (connection.is_tls && !shared.authority) return fail("it was not inspected when the run started");
+  if (connection.is_tls && !shared.authority)
+    return fail("its request rules came after the start, so TLS needs a restart");
   std::string& read = connection.client_bytes;
   TlsStream inner = connection.is_tls
                         ? TRY(shared.authority->accept(connection.host, client, std::move(read)))

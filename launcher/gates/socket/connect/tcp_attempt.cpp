@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 
 #include "launcher/gates/socket/connect/dial.hpp"
+#include "launcher/gates/socket/connect/judged_requests.hpp"
 #include "launcher/kernel/socket_io.hpp"
 
 namespace execgate {
@@ -185,6 +186,7 @@ Result<> TcpAttempt::join(Result<Fd> upstream) {
   job.client = TRY(rendezvous_->complete(fd()));
   if (route_.proxy != nullptr) core_.router.note_proxy_took(route_.destination);
   job.to_plain_proxy = route_.proxy != nullptr && !route_.proxy->tunnels;
+  judge_requests_of(job, core_, caller_, target_, route_.proxy);
   TRY(core_.relay.carry(std::move(job)));
   return await_handshake();
 }

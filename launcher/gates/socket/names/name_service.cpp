@@ -113,7 +113,10 @@ void NameService::resolve(const std::string& name, Resolver::OnLookup on_lookup)
     return on_lookup({DnsCode::ok, {listed.begin(), listed.end()}, placeholder_seconds});
   }
   Words names = search_list().meanings(name);
-  std::erase_if(names, [&](const std::string& other) { return other != name && is_denied(other); });
+  std::erase_if(names, [&](const std::string& other) {
+    return other != name && (is_denied(other) || (hosts_.rules().requests().inspects({other}) &&
+                                                  !hosts_.rules().requests().inspects({name})));
+  });
   resolve_first_of(std::move(names), std::move(on_lookup));
 }
 

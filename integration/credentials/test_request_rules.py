@@ -1,0 +1,261 @@
+"""`http` rules in a run: what reaches the host, and what the client, the approver and the log are told."""
+import http.server
+import json
+import re
+import socket
+import socketserver
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from credentials.service import KEY, Handler, policy
+from harness import need, wait_for
+from network.hosts import FIRST, Server
+
+RULES = {"allow": ["GET api.test/**", "* api.test/repos/acme/app/**"], "ask": ["POST api.test/graphql"],
+         "deny": ["DELETE api.test/**", "* api.test/admin/**"]}
+CURL = "curl -sS --path-as-is -m 30 -w ' %{http_code}\\n' "
+one_view = pytest.mark.only(setting="laptop", reason="the relay's work is the same in each view")
+
+
+def ruled(http=RULES, network="deny", **more):
+    return {"default": "allow", "capabilities": {"network": network}, "http": http, **more}
+
+
+def statuses(result):
+    return [int(status) for status in re.findall(r" (\d{3})$", result.stdout, re.M)]
+
+
+@pytest.fixture
+def seen(service):
+    """The requests that have arrived, as METHOD PATH."""
+    lines = []
+
+    class AnyMethod(Handler):
+        def do_GET(self):
+            lines.append(f"{self.command} {self.path}")
+            super().do_GET()
+        do_POST = do_PUT = do_DELETE = do_GET
+
+    service.server.RequestHandlerClass = service.plain_server.RequestHandlerClass = AnyMethod
+    return lines
+
+
+@pytest.mark.parametrize("scheme", ["https", "http"])
+def test_only_listed_requests_arrive(box, seen, scheme):
+    requests = ["GET /user?key=private", "PUT /repos/acme/app/x", "PUT /repos/acme/apple", "DELETE /repos/acme/app/x",
+                "POST /graphql"]
+    result = box.run(";".join(CURL + "-X {} '{}://api.test{}'".format(method, scheme, path)
+                              for method, path in map(str.split, requests)), ruled())
+    assert statuses(result) == [200, 200, 403, 403, 403], result.stderr
+    assert seen == requests[:2]
+    host = "api.test" if scheme == "https" else "api.test:80"
+    assert f'execgate: denied: DELETE {host}/repos/acme/app/x (rule "DELETE api.test/**")' in result.stdout
+    assert f"execgate policy allow http 'PUT {host}/repos/acme/apple'" in result.stdout
+    assert [(r["method"], r["path"], r["decision"], r["rule"]) for r in box.audit(kind="http")] == [
+        ("GET", "/user", "allow", RULES["allow"][0]), ("PUT", "/repos/acme/app/x", "allow", RULES["allow"][1]),
+        ("PUT", "/repos/acme/apple", "deny", None), ("DELETE", "/repos/acme/app/x", "deny", RULES["deny"][0]),
+        ("POST", "/graphql", "deny", RULES["ask"][0])]
+    assert "private" not in json.dumps(box.audit(kind="http"))
+    assert f"─ DELETE {host}/repos" in box.execgate("log", "--denied", box.audit_path).stdout
+
+
+def test_a_credential_does_only_what_is_listed_on_a_kept_connection(box, service, seen):
+    need("node")
+    script = """for (const method of ['GET', 'GET', 'DELETE']) {
+        const reply = await fetch('https://api.test/x', {method, headers: {authorization: process.env.DEPLOY_TOKEN}})
+        console.log((await reply.text()).trim(), reply.status) }"""
+    result = box.run(["node", "--input-type=module", "-e", script], policy(http={"deny": ["DELETE api.test/**"]}))
+    assert statuses(result) == [200, 200, 403] and service.values() == [f"Bearer {KEY}"] * 2
+
+
+@pytest.mark.parametrize("http, network, more, wanted", [
+    ({"allow": ["GET api.test/**"]}, "allow", {}, [200, 403, 403]),
+    ({"allow": ["GET api.test/**"]}, "deny", {"allowNetwork": ["api.test"]}, [200, 403, 403]),
+    ({"deny": ["DELETE *.test/**"]}, "allow", {}, [200, 200, 403]),
+    ({"deny": ["DELETE api.test/**"]}, "deny", {}, [0, 0, 0]),
+    ({"ask": ["PUT **/**"]}, "deny", {}, [0, 0, 0]),
+    ({"allow": ["* api.test/**"]}, "deny", {"denyNetwork": ["api.test"]}, [0, 0, 0]),
+])
+def test_rules_and_postures(box, seen, http, network, more, wanted):
+    result = box.run(f"for m in GET PUT DELETE; do {CURL} -X $m https://api.test/; done", ruled(http, network, **more))
+    assert statuses(result) == wanted and len(seen) == wanted.count(200)
+
+
+@one_view
+def test_a_path_is_judged_and_sent_normalised(box, seen):
+    passing = {"/repos/acme/./%61pp//x/": "/repos/acme/app/x/",
+               "/a/%2e%2E/repos/acme/app?a=/../b": "/repos/acme/app?a=/../b",
+               "/repos/acme/app/@scope%2fname": "/repos/acme/app/@scope%2fname"}
+    refused = ["/repos/acme/app/../other", "/repos/acme/app/%2e%2e/other", "/repos/acme/app/..%2fother",
+               "/repos/acme/app/..;/other", "/repos/acme/app/%252e%252e/other", "/repos/acme/app/..\\other",
+               "/repos/acme/app/%c0%ae%c0%ae/other", "/repos/acme/app/%00", "/repos/acme/app/%zz",
+               "/repos/acme%2fapp/x",
+               "/../repos/acme/app", "/repos/acme/app/x?_method=DELETE", "http://api.test/repos/acme/app"]
+    lines = [f"-X PUT --request-target '{path}'" for path in [*passing, *refused]]
+    lines += [f"--request-target '{path}'" for path in ("/ADMIN", "//admin", "/admin;a", "/admin%2Fx", "/x#/../admin")]
+    lines += ["-X delete", "-H 'X-HTTP-Method-Override: DELETE'", "-H 'Host: other.test'", "-X CONNECT",
+              "-H 'Connection: Upgrade' -H 'Upgrade: websocket'"]
+    result = box.run(";".join(f"{CURL} {line} https://api.test/" for line in lines), ruled())
+    assert statuses(result) == [200] * len(passing) + [403] * (len(lines) - len(passing)), result.stdout
+    assert seen == [f"PUT {path}" for path in passing.values()]
+    assert len(box.audit(decision="deny")) == len(lines) - len(passing)
+
+
+def test_other_protocols_are_refused(box, internet, seen):
+    heard = []
+
+    class Listener(socketserver.BaseRequestHandler):
+        def handle(self):
+            if self.server.server_address[1] == 25:
+                self.request.sendall(b"220 mail\r\n")
+            heard.append(self.request.recv(100))
+
+    for port in (22, 25):
+        internet.serve(Server, FIRST, port, Listener)
+    result = box.run(r"""talk() { exec 3<>/dev/tcp/api.test/$1; printf "$2" >&3; timeout 20 head -n 1 <&3; }
+        talk 22 'SSH-2.0-x\r\n'; talk 22 '\0\0\0\10'; talk 25 ''; talk 80 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n'
+        echo hello >/dev/udp/api.test/443""", ruled(allowUdp=["api.test"]))
+    assert result.stdout.splitlines() == ["HTTP/1.1 403 Forbidden"] * 4
+    assert not any(heard) and seen == []
+    assert box.audit(target="udp:api.test:443")[0]["decision"] == "deny"
+
+
+def test_the_address_or_another_name_is_no_way_round(box, seen):
+    result = box.run(f"""{CURL} -X DELETE --resolve api.test:443:{FIRST} https://api.test/
+        {CURL} -X DELETE -H 'Host: api.test' http://{FIRST}/; {CURL} -X DELETE -H 'Host: api.test' http://other.test/
+        {CURL} -X DELETE --connect-to ::other.test https://api.test/; {CURL} -X DELETE https://other.test/""",
+                     ruled({"deny": ["DELETE api.test/**"]}, "allow"))
+    assert statuses(result) == [403] * 4 + [200] and seen == ["DELETE /"]
+
+
+def test_a_service_on_this_host(box):
+    class Local(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(404)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Local) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        host = f"localhost:{server.server_port}"
+        result = box.run(f"{CURL} {host}/open; {CURL} {host}/shut", ruled({"allow": [f"GET {host}/open"]}))
+        server.shutdown()
+    assert statuses(result) == [404, 403]
+
+
+def test_questions(box, seen):
+    run = box.start(f"for p in graphql graphql other other; do {CURL} -d x https://api.test/$p?q; done",
+                    ruled(network="ask"))
+    approver = box.approver()
+    for path, answer in [("graphql", {}), ("graphql", {"approved": False, "reason": "Not now."}),
+                         ("other", {"scope": "run"})]:
+        question = approver.question()
+        assert (question["approvalId"], question["kind"]) == (f"execgate:http:POST api.test/{path}", "http")
+        approver.answer(question, **answer)
+    result = box.finish(run)
+    assert statuses(result) == [200, 403, 200, 200] and "rejected by the user: Not now." in result.stdout
+    assert seen == ["POST /graphql?q", "POST /other?q", "POST /other?q"]
+
+
+@pytest.mark.parametrize("scheme", ["https", "http"])
+def test_an_answer_may_come_after_the_host_has_closed_the_connection(box, service, scheme):
+    connections = []
+
+    class Impatient(Handler):
+        def setup(self):
+            super().setup()
+            connections.append(self.connection)
+
+    service.server.RequestHandlerClass = service.plain_server.RequestHandlerClass = Impatient
+    run = box.start(f"{CURL} -d body {scheme}://api.test/graphql", ruled())
+    approver = box.approver()
+    question = approver.question()
+    socket.socket.shutdown(wait_for(lambda: connections)[0], socket.SHUT_RDWR)
+    approver.answer(question)
+    assert statuses(box.finish(run)) == [200] and len(service.requests) == 1 and len(connections) == 2
+
+
+def test_a_question_ends_with_its_client(box, seen):
+    run = box.start(f"{CURL} -d x https://api.test/graphql & read; kill $!; read", ruled(), stdin=subprocess.PIPE)
+    approver = box.approver()
+    approver.question()
+    print(file=run.stdin, flush=True)
+    assert next(approver.events("approval-resolved"))["by"] == "withdrawn"
+    box.finish(run)
+    assert seen == []
+
+
+def test_rules_reach_a_live_run_and_its_open_connections(box, seen):
+    script = """import http.client, sys
+kept = http.client.HTTPSConnection('other.test')
+for _ in sys.stdin:
+    try:
+        kept.request('DELETE', '/')
+        reply = kept.getresponse()
+        reply.read()
+        print(reply.status, flush=True)
+    except OSError:
+        kept.close()
+        print('reset', flush=True)"""
+    run = box.start(["python3", "-c", script], ruled(allowNetwork=["other.test"]), stdin=subprocess.PIPE)
+
+    def send():
+        print(file=run.stdin, flush=True)
+        return run.stdout.readline().strip()
+
+    assert send() == "200"
+    assert box.execgate("policy", "deny", "http", "DELETE other.test/**").returncode == 0
+    assert [send(), send()] == ["reset", "403"]
+    box.execgate("policy", "rm", "http", "DELETE other.test/**")
+    assert send() == "200" and len(seen) == 2
+
+
+@one_view
+def test_a_run_that_cannot_inspect_tls_says_so_and_refuses(box, seen):
+    run = box.start(f"echo; read; {CURL} https://api.test/", ruled({}, "allow"), stdin=subprocess.PIPE)
+    run.stdout.readline()
+    changed = box.execgate("policy", "deny", "http", "DELETE api.test/**")
+    assert "needs a restart" in changed.stdout + changed.stderr
+    assert statuses(box.finish(run)) == [0] and seen == []
+
+
+@one_view
+def test_learn_and_policy_test(box, seen):
+    work = (f"for p in a b c; do {CURL} https://api.test/docs/$p?q; done; {CURL} -d x https://api.test/graphql;"
+            f"{CURL} -X PUT https://api.test/used; {CURL} -X DELETE https://api.test/x")
+    base = {"allow": ["PUT api.test/used", "PUT api.test/unused"], "ask": RULES["ask"], "deny": RULES["deny"]}
+    learned = box.outside / "learned.json"
+    box.execgate("learn", "--policy", box.policy_file(ruled(base, "ask")), "--output", learned,
+                 "--", "bash", "-c", work)
+    assert json.loads(learned.read_text())["http"] == {
+        "allow": ["PUT api.test/used", "GET api.test/docs/*", "POST api.test/graphql"], "deny": RULES["deny"]}
+    assert statuses(box.run(work, learned.read_text())) == [200] * 5 + [403]
+    assert box.execgate("policy", "test", "--policy", learned, box.audit_path).returncode == 0
+    changes = box.execgate("policy", "test", "--json", "--policy", box.policy_file(ruled()), box.audit_path).stdout
+    assert [(c["target"], c["after"]) for c in map(json.loads, changes.splitlines())] == [
+        ("POST api.test/graphql", "ask"), ("PUT api.test/used", "deny")]
+
+
+@one_view
+def test_the_manuals_recipe_for_github(box, service):
+    class GitHub(Handler):
+        def do_GET(self):
+            if self.headers["Host"] == "github.com":
+                self.path = "/git" + self.path
+            super().do_GET()
+        do_POST = do_DELETE = do_GET
+
+    service.server.RequestHandlerClass, service.git_root = GitHub, box.root
+    for name in ("app", "other"):
+        subprocess.run(["git", "init", "-q", "--bare", "-b", "main", box.root / f"acme/{name}.git"], check=True)
+    recipe = (Path(__file__).parents[2] / "docs/requests.md").read_text().split("```json")[1].split("```")[0]
+    result = box.run(f"""for name in app.git other; do git clone -q https://github.com/acme/$name $name && (cd $name &&
+          head -c 2M /dev/urandom >big && git add . &&
+          git -c user.name=t -c user.email=t@example.com commit -qm pushed &&
+          git push -q origin HEAD:main); done; git clone -q https://github.com/acme/app again
+        for m in GET DELETE; do {CURL} -X $m https://api.github.com/repos/acme/app; done""",
+                     recipe, env={"GH_TOKEN": KEY})
+    assert statuses(result) == [200, 403] and (box.ws / "again/big").exists(), result.stderr
+    assert (box.ws / "other/big").exists() and "403" in result.stderr
+    assert list((box.root / "acme/other.git/refs/heads").iterdir()) == []
