@@ -3,6 +3,7 @@ project(execgate VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Judges every program, connection and file write of an AI coding agent")
 
 option(EXECGATE_TESTS "Build the tests and their probes" OFF)
+option(CMAKE_UNITY_BUILD "Compile a folder as one file, which takes a third of the time" ON)
 option(EXECGATE_WERROR "Treat compiler warnings as errors" OFF)
 set(EXECGATE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined; the binary is then not static")
 if(NOT CMAKE_BUILD_TYPE)

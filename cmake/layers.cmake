@@ -23,7 +23,7 @@ function(expose_folder target path)
   target_include_directories(${target} PUBLIC ${root})
 endfunction()
 
-# With -DCMAKE_UNITY_BUILD=ON a folder is compiled as one file, which takes a third of the time.
+# For CMAKE_UNITY_BUILD. Names that are local to a file must differ within its folder.
 function(group_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)

@@ -2,11 +2,11 @@
 
 #include <netinet/in.h>
 
-enum { shim_most_addresses = 32 };
+enum { shim_max_addresses = 32 };
 
 struct ShimAddresses {
   size_t count;
-  struct in6_addr list[shim_most_addresses];  // IPv4 in the mapped form
+  struct in6_addr list[shim_max_addresses];  // IPv4 in the mapped form
   uint32_t scope;
 };
 

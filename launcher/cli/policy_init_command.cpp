@@ -1,5 +1,6 @@
 #include "engine/policy/presets.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/cli/live_runs.hpp"
 #include "launcher/cli/policy_subcommands.hpp"
 #include "launcher/state/policy_sources.hpp"
 #include "launcher/state/policy_writer.hpp"
@@ -37,6 +38,7 @@ Result<int> write_preset(const Arguments& arguments) {
     return text;
   }));
   TRY(write_all(STDOUT_FILENO, outcome + "\n"));
+  if (path == machine_policy_path(places)) reload_live_runs();
   return 0;
 }
 

@@ -17,7 +17,7 @@ constexpr size_t largest_environment = size_t{8} << 20U;
 constexpr std::chrono::milliseconds time_between_rounds(20);
 constexpr int rounds_before_kill = 100;
 constexpr int empty_scans_to_finish = 3;
-constexpr int most_rounds = 200;
+constexpr int max_rounds = 200;
 
 }  // namespace
 
@@ -34,7 +34,7 @@ bool is_stray(pid_t process, std::string_view secret) {
 
 void end_strays(std::string_view secret) {
   std::set<pid_t> warned;
-  for (int round = 0, empty_scans = 0; round < most_rounds && !adopts_orphans(); ++round) {
+  for (int round = 0, empty_scans = 0; round < max_rounds && !adopts_orphans(); ++round) {
     auto strays = all_processes();
     std::erase_if(strays, [&](pid_t process) { return !is_stray(process, secret); });
     // A process in the middle of an exec shows no environment, so one empty scan proves nothing.
