@@ -1,5 +1,5 @@
-# Header-only: Boost, CLI11, fmt, nlohmann_json and tl::expected.
-foreach(header boost/beast.hpp CLI/CLI.hpp fmt/core.h nlohmann/json.hpp tl/expected.hpp)
+# Header-only: Boost, CLI11, dtl, fmt, nlohmann_json and tl::expected.
+foreach(header boost/beast.hpp CLI/CLI.hpp dtl/dtl.hpp fmt/core.h nlohmann/json.hpp tl/expected.hpp)
   string(MAKE_C_IDENTIFIER "INCLUDE_${header}" variable)
   find_path(${variable} ${header} REQUIRED)
   include_directories(SYSTEM ${${variable}})

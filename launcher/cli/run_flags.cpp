@@ -63,6 +63,11 @@ std::vector<Option> run_options() {
            "Access to the user's skills (default: readonly)",
            Option::Count::optional,
            {"readonly", "readwrite", "off"}},
+          {"--snapshots",
+           "WHEN",
+           "Snapshots of the workspace, for diff and undo (default: on for a known agent)",
+           Option::Count::optional,
+           {"on", "off"}},
           {"--no-filesystem", "", "Leave files unconfined, on a host without Landlock"},
           {"--env", "NAME", "Pass a secret-looking variable into the sandbox as it is", Option::Count::any},
           {"--user", "USER[:GROUP]", "Run as this user; needs root"},
@@ -100,6 +105,7 @@ Result<RunOptions> parse_run_options(const Arguments& arguments) {
   if (arguments.one("--skills") == "readwrite") options.skills = RunOptions::Skills::read_write;
   if (arguments.one("--skills") == "off") options.skills = RunOptions::Skills::off;
   if (arguments.one("--backend") == "preload") options.backend = RunOptions::Backend::preload;
+  if (arguments.has("--snapshots")) options.snapshots = arguments.one("--snapshots") == "on";
   if (arguments.has("--ask-timeout"))
     options.ask_timeout = TRY(parse_ask_timeout(arguments.one("--ask-timeout")));
   return options;

@@ -22,13 +22,23 @@ void ExecDecider::fail_unjudged(WaitingCall& call, const LineagePtr& caller, std
 
 void ExecDecider::decide(const WaitingCallPtr& call, const ExecPtr& exec,
                          const std::function<void()>& start) {
-  if (exec->ruling.decision == Decision::allow) return start();
+  if (exec->ruling.decision == Decision::allow) return start_when_safe(call, exec, start);
   if (!call->is_waiting()) return;
   if (repeats_a_refusal(call->target().thread(), *exec)) return call->fail(EPERM);
   const auto on_verdict = [this, call, exec, start](const Verdict& verdict) {
-    verdict.allowed ? start() : refuse(*call, *exec, verdict);
+    verdict.allowed ? start_when_safe(call, exec, start) : refuse(*call, *exec, verdict);
   };
   Arbiter::park_until_answered(call, arbiter_.settle(exec->action, exec->ruling, on_verdict));
+}
+
+void ExecDecider::start_when_safe(const WaitingCallPtr& call, const ExecPtr& exec,
+                                  const std::function<void()>& start) {
+  if (!exec->is_destructive || !judge_.before_destructive) return start();
+  call->park(WaitingCall::Interruption::ending_signals, [] {});
+  judge_.before_destructive(exec->action.target, [this, call, exec, start](const Result<>& saved) {
+    if (!call->is_waiting()) return;
+    saved ? start() : refuse(*call, *exec, "no snapshot could be taken first: " + saved.error().message);
+  });
 }
 
 bool ExecDecider::record_start(WaitingCall& call, const JudgedExec& exec) {

@@ -12,7 +12,7 @@ namespace execgate {
 class ExecDecider {
  public:
   using ExecPtr = std::shared_ptr<JudgedExec>;
-  explicit ExecDecider(Arbiter& arbiter) : arbiter_(arbiter) {}
+  ExecDecider(Arbiter& arbiter, const ExecJudge& judge) : arbiter_(arbiter), judge_(judge) {}
 
   // Answers a call whose exec could not be judged. `path` is as much as is known of it.
   void fail_unjudged(WaitingCall& call, const LineagePtr& caller, std::string_view path, const Error& error);
@@ -24,6 +24,7 @@ class ExecDecider {
   void refuse(WaitingCall& call, const JudgedExec& exec, std::string cause);
 
  private:
+  void start_when_safe(const WaitingCallPtr& call, const ExecPtr& exec, const std::function<void()>& start);
   void refuse(WaitingCall& call, const JudgedExec& exec, const Verdict& verdict);
   // Some shells and libraries go on along PATH after EPERM, and find the same file again as /bin/rm.
   bool repeats_a_refusal(pid_t thread, const JudgedExec& exec) const;
@@ -36,6 +37,7 @@ class ExecDecider {
     EventLoop::Clock::time_point time;
   };
   Arbiter& arbiter_;
+  const ExecJudge& judge_;
   std::deque<Refused> refused_;
 };
 

@@ -6,7 +6,11 @@
 namespace execgate {
 
 ExecGate::ExecGate(const GateServices& services, Tracer& tracer, ProcessGate& processes, ExecJudge& judge)
-    : services_(services), tracer_(tracer), processes_(processes), judge_(judge), decider_(services.arbiter) {
+    : services_(services),
+      tracer_(tracer),
+      processes_(processes),
+      judge_(judge),
+      decider_(services.arbiter, judge) {
   services.listener.on(Gate::exec, [this](const CallPtr& call) { return receive(call); });
 }
 

@@ -36,6 +36,9 @@ class ExecJudge {
   void hide(std::function<bool(const std::string& real_path)> is_hidden) {
     is_hidden_ = std::move(is_hidden);
   }
+  // An allowed exec that is destructive waits until this has called `then`, and is refused on an error.
+  std::function<void(const std::string& command, std::function<void(const Result<>&)> then)>
+      before_destructive;
   bool could_refuse() const { return engine_.could_refuse(); }
   const ProgramIndex& index() const { return inspector_.index(); }
 

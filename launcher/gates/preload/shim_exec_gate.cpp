@@ -53,7 +53,7 @@ std::string_view obstacle_in(const ShimRequest& header) {
 
 ShimExecGate::ShimExecGate(ShimServer& server, ShimLineages& lineages, const ShimFolder& folder,
                            Arbiter& arbiter, ExecJudge& judge)
-    : lineages_(lineages), folder_(folder), judge_(judge), decider_(arbiter) {
+    : lineages_(lineages), folder_(folder), judge_(judge), decider_(arbiter, judge) {
   server.on(shim_exec, [this](const HookedCallPtr& call) { return receive(call); });
 }
 
