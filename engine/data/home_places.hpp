@@ -73,6 +73,8 @@ constexpr auto settings = std::to_array<SettingsFile>({
     {"$UV_CONFIG_FILE", ".toml", "UV_CACHE_DIR"},
     cargo_settings,
     {"$CARGO_HOME/config", ".toml", "", cargo_settings.left_out},
+    {"$CARGO_HOME/credentials.toml"},
+    {"$CARGO_HOME/credentials", ".toml"},
     {"$GOENV", "go/env", "GOPATH GOMODCACHE GOCACHE", "GOBIN GOTMPDIR"},
     {".m2/settings.xml", "", "maven.repo.local"},
     {".m2/toolchains.xml"},
@@ -86,8 +88,14 @@ constexpr auto settings = std::to_array<SettingsFile>({
     {"$XDG_CONFIG_HOME/git/attributes"},
 });
 
-// Settings whose value is a file of certificates that the tool reads.
-constexpr std::string_view certificate_settings = "cafile cert cainfo caFilePath httpsCaFilePath";
+// Settings whose value is a file of certificates that the tool reads, and the variables that override them.
+constexpr auto certificate_settings = std::to_array<Variable>({
+    {"npm_config_cafile", "", "cafile"},
+    {"PIP_CERT", "", "cert"},
+    {"CARGO_HTTP_CAINFO", "", "cainfo"},
+    {"YARN_CA_FILE_PATH", "", "caFilePath"},
+    {"YARN_HTTPS_CA_FILE_PATH", "", "httpsCaFilePath"},
+});
 
 // The user's downloads, which the private view shows copy-on-write.
 struct Store {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/base64.hpp"
+#include "engine/secrets/login.hpp"
 
 namespace execgate {
 namespace {
@@ -32,16 +33,38 @@ std::string replaced(std::string text, std::string_view old, std::string_view wi
   return at == std::string::npos ? text : text.replace(at, old.size(), with);
 }
 
-const Credential* credential_for(const HttpHeader& header, std::span<const Credential* const> credentials) {
+bool goes_in(const Credential& credential, const HttpHeader& header, bool is_git) {
+  if (is_git && credential.unasked == Credential::Unasked::git && header.is("Authorization")) return true;
+  return std::ranges::any_of(split(credential.header, ' '), [&](auto name) { return header.is(name); });
+}
+
+const Credential* credential_for(const HttpHeader& header, bool is_git,
+                                 std::span<const Credential* const> credentials) {
   const std::string login = basic_login_of(header);
   const std::string_view stand_in = placeholder_in(login.empty() ? header.value : login);
   const Credential* first = nullptr;
   for (const Credential* credential : credentials) {
-    if (!header.is(credential->header)) continue;
-    if (stand_in == credential->stand_in) return credential;
-    if (first == nullptr && credential->source != Credential::Source::login) first = credential;
+    if (stand_in.empty() || !goes_in(*credential, header, is_git)) continue;
+    if (credential->source == Credential::Source::login) {
+      if (!login_named_in(header.value).empty() && stand_in.starts_with(credential->stand_in))
+        return credential;
+    } else if (stand_in == credential->stand_in) {
+      return credential;
+    } else if (first == nullptr && !credential->name.empty()) {
+      first = credential;
+    }
   }
   return stand_in == placeholder ? first : nullptr;
+}
+
+// Most hosts take any user's name with a token. Where one answers 401, git goes on to the name in its URL.
+std::string git_login(const HttpHead& request, const Credential& credential) {
+  if (credential.format == "Basic %s") return "Basic " + credential.secret;
+  const std::string host = ascii_lower(request.values_of("Host").at(0));
+  const char* user = host.starts_with("bitbucket.org")          ? "x-token-auth"
+                     : host.find("github") != std::string::npos ? "x-access-token"
+                                                                : "oauth2";
+  return "Basic " + to_base64(fmt::format("{}:{}", user, credential.secret));
 }
 
 std::string with_secret(const HttpHeader& header, const Credential& credential) {
@@ -67,14 +90,6 @@ bool asks_for_websocket(const HttpHead& request) {
   return !request.has_body && protocols.size() == 1 && equal_but_for_case(protocols.front(), "websocket");
 }
 
-std::string_view placeholder_in(std::string_view text) {
-  text.remove_prefix(std::min(text.find(placeholder), text.size()));
-  if (text.size() <= placeholder.size() || text[placeholder.size()] != '-')
-    return text.substr(0, placeholder.size());
-  const auto is_of_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
-  return {text.begin(), std::ranges::find_if_not(text, is_of_name)};
-}
-
 std::string basic_login_of(const HttpHeader& header) {
   constexpr std::string_view basic = "Basic ";
   const std::string_view value = header.value;
@@ -86,18 +101,18 @@ std::string basic_login_of(const HttpHeader& header) {
 std::vector<SecretUse> find_secret_uses(const HttpHead& request,
                                         std::span<const Credential* const> credentials) {
   std::vector<SecretUse> uses;
+  const bool is_git = is_git_request(request);
   for (size_t index = 0; index < request.headers.size(); ++index) {
-    if (const Credential* found = credential_for(request.headers[index], credentials))
+    if (const Credential* found = credential_for(request.headers[index], is_git, credentials))
       uses.push_back({found, index});
   }
   const auto applies_unasked = [&](const Credential* credential) {
     using enum Credential::Unasked;
-    return (credential->unasked == all || (credential->unasked == git && is_git_request(request))) &&
-           request.values_of(credential->header).empty();
+    return (credential->unasked == all && uses.empty()) || (credential->unasked == git && is_git);
   };
-  if (const auto found = std::ranges::find_if(credentials, applies_unasked); found != credentials.end()) {
+  const auto found = std::ranges::find_if(credentials, applies_unasked);
+  if (found != credentials.end() && request.values_of("Authorization").empty())
     uses.push_back({*found, std::nullopt});
-  }
   return uses;
 }
 
@@ -106,8 +121,7 @@ void put_secrets(HttpHead& request, std::span<const SecretUse> uses) {
     if (header) {
       request.headers[*header].value = with_secret(request.headers[*header], *credential);
     } else if (credential->unasked == Credential::Unasked::git) {
-      request.headers.push_back(
-          {credential->header, "Basic " + to_base64("x-access-token:" + credential->secret)});
+      request.headers.push_back({"Authorization", git_login(request, *credential)});
     } else {
       request.headers.push_back({credential->header, replaced(credential->format, "%s", credential->secret)});
     }

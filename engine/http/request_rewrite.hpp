@@ -21,8 +21,6 @@ std::vector<SecretUse> find_secret_uses(const HttpHead& request,
                                         std::span<const Credential* const> credentials);
 void put_secrets(HttpHead& request, std::span<const SecretUse> uses);
 
-// The first placeholder in a text, with its suffix if it has one; empty where there is none.
-std::string_view placeholder_in(std::string_view text);
 // The decoded USER:PASSWORD of Basic authentication; empty for any other header.
 std::string basic_login_of(const HttpHeader& header);
 

@@ -13,7 +13,17 @@ std::optional<std::string> host_rule_of_url(std::string_view url) {
 
 Words model_hosts(const Profile& profile, const Environment& environment) {
   Words hosts = profile.model_hosts;
-  for (const std::string_view variable : base_url_variables(profile.credential_service)) {
+  auto variables = base_url_variables(profile.credential_service);
+  for (const Service& service : known_services()) {
+    const std::string_view chosen = environment.get(service.claude_switch).value_or("");
+    if (profile.name != "claude-code" || service.claude_switch.empty() || (chosen != "1" && chosen != "true"))
+      continue;
+    for (const std::string& host : service.hosts_in(environment)) {
+      if (auto rule = host_rule_of_url("https://" + host)) hosts.push_back(std::move(*rule));
+    }
+    std::ranges::copy(base_url_variables(service.name), std::back_inserter(variables));
+  }
+  for (const std::string_view variable : variables) {
     if (auto host = host_rule_of_url(environment.get(variable).value_or("")))
       hosts.push_back(std::move(*host));
   }

@@ -5,20 +5,24 @@
 namespace execgate {
 namespace {
 
-HostRule https_host(std::string_view name) {
-  return {.kind = HostRule::Kind::name, .name = std::string(name), .port = 443};
+bool overlap(const HostRule& one, const HostRule& other) {
+  const auto reaches = [](const HostRule& rule, const HostRule& example) {
+    const bool is_below =
+        example.kind == HostRule::Kind::one_label_below || example.kind == HostRule::Kind::any_depth_below;
+    return rule.matches_host({is_below ? "a." + example.name : example.name, example.network});
+  };
+  return (one.port == 0 || other.port == 0 || one.port == other.port) &&
+         (reaches(one, other) || reaches(other, one));
 }
 
-// The one host and port of an https URL.
-Result<HostRule> host_of_base_url(std::string_view text) {
-  const Url url = Url::split(text);
-  const auto destination = Destination::of_url(url);
-  if (!destination || !url.has_scheme("https")) return fail("not an https URL");
-  return HostRule::parse(destination->text());
-}
-
-Credential::Source source_of(bool stored) {
-  return stored ? Credential::Source::store : Credential::Source::fixed;
+// Whether a request could not tell the two apart by one placeholder.
+bool clash(const Credential& one, const Credential& other) {
+  if (one.name == other.name || one.stand_in != other.stand_in ||
+      (!one.secret.empty() && one.secret == other.secret) || !equal_but_for_case(one.header, other.header))
+    return false;
+  return std::ranges::any_of(one.hosts, [&](const HostRule& host) {
+    return std::ranges::any_of(other.hosts, [&](const HostRule& others) { return overlap(host, others); });
+  });
 }
 
 class SecretBroker {
@@ -27,13 +31,13 @@ class SecretBroker {
 
   Result<> add_rule(const CredentialRule& rule);
   void add_service(const Service& service);
+  void tell_apart();
   Brokered result;
   std::vector<Credential> redirected;  // by a base URL
 
  private:
-  std::optional<std::string> secret_in(const Environment& source, std::string_view name);
-  void follow_base_url(const Service& service, std::string_view variable, bool stored,
-                       const Credential& credential);
+  std::optional<Credential> secret_in(const Environment& source, std::string_view name);
+  void follow_base_url(const Service& service, const Credential& credential);
   bool has_login(const Service& service) const;
   bool is_exclusive(const Service& service) const;
 
@@ -41,17 +45,24 @@ class SecretBroker {
   const Environment& given_;
 };
 
-std::optional<std::string> SecretBroker::secret_in(const Environment& source, std::string_view name) {
+std::optional<Credential> SecretBroker::secret_in(const Environment& source, std::string_view name) {
+  Credential credential{"", {}, "", "", {}, std::string(name)};
   const std::string_view value = source.get(name).value_or("");
-  if (value.empty() || value == placeholder) return std::nullopt;
-  auto secret = clean_secret(value);
-  if (!secret) {
-    result.notes.push_back(fmt::format("{} is not used: {}", printable(name), secret.error().message));
-    return std::nullopt;
+  if (&source == &sources_.stored)
+    credential.source =
+        source.get(command_key(name)) ? Credential::Source::command : Credential::Source::store;
+  if (credential.source != Credential::Source::command) {
+    if (value.empty() || is_placeholder(value)) return std::nullopt;
+    auto secret = clean_secret(value);
+    if (!secret) {
+      result.notes.push_back(fmt::format("{} is not used: {}", printable(name), secret.error().message));
+      return std::nullopt;
+    }
+    if (secret->size() >= shortest_real_secret) result.secrets.push_back(*secret);
+    credential.secret = std::move(*secret);
   }
   result.placeholders.set(name, placeholder);
-  if (secret->size() >= shortest_real_secret) result.secrets.push_back(*secret);
-  return std::move(*secret);
+  return credential;
 }
 
 Result<> SecretBroker::add_rule(const CredentialRule& rule) {
@@ -59,25 +70,26 @@ Result<> SecretBroker::add_rule(const CredentialRule& rule) {
     if (rule.layer != Layer::organisation) return {};
     return fail("--env {}: the organisation's policy keeps this credential out of the sandbox", rule.env);
   }
-  auto secret = secret_in(given_, rule.env);
-  const bool stored = !secret;
-  if (stored) secret = secret_in(sources_.stored, rule.env);
-  if (!secret) return {};
-  Credential credential{std::move(*secret), {}, rule.header, rule.format, {}, rule.env, source_of(stored)};
-  for (const std::string& host : rule.hosts) credential.hosts.push_back(TRY(HostRule::parse(host)));
-  if (const Service* service = find_service(rule.env); service != nullptr && is_exclusive(*service)) {
-    credential.exclusive_at = credential.hosts;
-  }
-  result.credentials.push_back(std::move(credential));
+  auto credential = secret_in(given_, rule.env);
+  if (!credential) credential = secret_in(sources_.stored, rule.env);
+  if (!credential) return {};
+  credential->header = rule.header;
+  credential->format = rule.format;
+  credential->unasked = Credential::Unasked::git;
+  for (const std::string& host : rule.hosts) credential->hosts.push_back(TRY(HostRule::parse(host)));
+  if (const Service* service = find_service(rule.env); service != nullptr && is_exclusive(*service))
+    credential->exclusive_at = credential->hosts;
+  result.credentials.push_back(std::move(*credential));
   return {};
 }
 
-void SecretBroker::follow_base_url(const Service& service, std::string_view variable, bool stored,
-                                   const Credential& credential) {
+void SecretBroker::follow_base_url(const Service& service, const Credential& credential) {
+  const std::string& variable = credential.name;
+  const bool stored = credential.source != Credential::Source::fixed;
   for (const std::string_view name : split(service.base_url_variables, ' ')) {
     const std::string_view url = without_padding(given_.get(name).value_or(""));
     if (url.empty()) continue;
-    const auto host = host_of_base_url(url);
+    const auto host = https_host_of(url);
     if (!host) {
       result.notes.push_back(
           fmt::format("{0} is only sent over https, so {1} will not get it; to give the agent the value "
@@ -108,60 +120,77 @@ void SecretBroker::add_service(const Service& service) {
   const size_t taken = std::erase_if(variables, [&](std::string_view name) {
     return sources_.is_passed(name) || std::ranges::count(sources_.rules, name, &CredentialRule::env) > 0;
   });
-  std::optional<std::string> secret;
-  std::string_view variable;
+  std::optional<Credential> credential;
   const auto take_first_in = [&](const Environment& source) {
     for (const std::string_view name : variables) {
-      if (auto found = secret_in(source, name); found && !secret)
-        std::tie(secret, variable) = std::pair(found, name);
+      if (auto found = secret_in(source, name); found && !credential) credential = std::move(found);
     }
   };
   take_first_in(given_);
-  const bool stored = !secret && taken == 0;
-  if (stored) take_first_in(sources_.stored);
-  if (!secret) return;
+  if (!credential && taken == 0) take_first_in(sources_.stored);
+  if (!credential) return;
   // Clients differ in which variable they read: `codex exec` knows only CODEX_API_KEY.
   for (const std::string_view name : variables) {
     if (!has_login(service)) result.placeholders.set(name, placeholder);
   }
+  for (const std::string_view entry : split(service.no_login_variables, ' '))
+    result.placeholders.set(Environment::name_of(entry), Environment::value_of(entry));
 
-  Credential credential{*secret,
-                        {},
-                        std::string(service.header),
-                        std::string(service.format),
-                        {},
-                        std::string(variable),
-                        source_of(stored)};
-  for (const std::string_view host : split(service.hosts, ' ')) {
-    credential.hosts.push_back(https_host(host));
-    if (is_exclusive(service)) credential.exclusive_at.push_back({HostRule::Kind::name, std::string(host)});
+  credential->header = service.header;
+  credential->format = service.format;
+  if (!service.serves_models) credential->unasked = Credential::Unasked::git;
+  if (!service.no_login_variables.empty()) credential->unasked = Credential::Unasked::all;
+  for (const std::string& host : service.hosts_in(given_)) {
+    const auto rule = HostRule::parse(host + ":443");
+    if (!rule) continue;
+    credential->hosts.push_back(*rule);
+    if (is_exclusive(service)) credential->exclusive_at.push_back({HostRule::Kind::name, host});
   }
-  follow_base_url(service, variable, stored, credential);
-  result.credentials.push_back(credential);
-  if (service.git_host.empty()) return;
-  credential.hosts = {https_host(service.git_host)};
-  credential.unasked = Credential::Unasked::git;
-  result.credentials.push_back(std::move(credential));
+  follow_base_url(service, *credential);
+  result.credentials.push_back(std::move(*credential));
 }
 
-// Not where the user has handed the sandbox a key of its own for the same hosts.
 bool SecretBroker::is_exclusive(const Service& service) const {
-  const auto is_handed_over = [&](const Service& other) {
-    return other.hosts == service.hosts && std::ranges::any_of(split(other.variables, ' '), [&](auto name) {
-             return sources_.is_passed(name);
-           });
-  };
-  return service.serves_models() && std::ranges::none_of(known_services(), is_handed_over);
+  return service.serves_models && std::ranges::none_of(split(service.hosts, ' '), [&](std::string_view host) {
+           return sources_.passes_key_for(host);
+         });
+}
+
+// Of two secrets for one header at one host, the later gets its variable's name in its placeholder.
+void SecretBroker::tell_apart() {
+  std::vector<Credential>& all = result.credentials;
+  for (auto later = all.begin(); later != all.end(); ++later) {
+    if (std::none_of(all.begin(), later, [&](const Credential& earlier) { return clash(earlier, *later); }))
+      continue;
+    const std::string stand_in = fmt::format("{}-{}", placeholder, later->name);
+    for (Credential& credential : all) {
+      if (credential.name == later->name) credential.stand_in = stand_in;
+    }
+    result.placeholders.set(later->name, stand_in);
+    const Service* service = find_service(later->name);
+    for (const std::string_view twin : split(service != nullptr ? service->variables : "", ' ')) {
+      if (result.placeholders.get(twin) && std::ranges::count(all, twin, &Credential::name) == 0)
+        result.placeholders.set(twin, stand_in);
+    }
+  }
 }
 
 }  // namespace
+
+bool SecretSources::passes_key_for(std::string_view host) const {
+  return std::ranges::any_of(known_services(), [&](const Service& service) {
+    return std::ranges::count(split(service.hosts, ' '), host) > 0 &&
+           std::ranges::any_of(split(service.variables, ' '), [&](auto name) { return is_passed(name); });
+  });
+}
 
 Result<Brokered> broker_secrets(const SecretSources& sources, const Environment& environment) {
   SecretBroker broker(sources, environment);
   for (const CredentialRule& rule : sources.rules) TRY(broker.add_rule(rule));
   for (const Service& service : known_services()) broker.add_service(service);
-  // Last, so that a host with a key of its own is not sent another service's.
+  // Last, so that the plain placeholder stands for a host's own key.
   std::ranges::move(broker.redirected, std::back_inserter(broker.result.credentials));
+  broker.tell_apart();
   return std::move(broker.result);
 }
 

@@ -15,7 +15,14 @@ struct SecretSources {
   bool is_passed(std::string_view name) const {
     return std::ranges::count(passed, name, Environment::name_of) > 0;
   }
+  // Whether the user has handed the sandbox a key of its own for a known service's host.
+  bool passes_key_for(std::string_view host) const;
 };
+
+// Under this name the store has the command that gives a variable's secret.
+inline std::string command_key(std::string_view variable) {
+  return std::string(variable) + ":command";
+}
 
 struct Brokered {
   std::vector<Credential> credentials;  // where two apply to a request, the first counts

@@ -1,6 +1,7 @@
 #include "engine/secrets/credential.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 namespace execgate {
 
@@ -12,6 +13,35 @@ bool any_covers(std::span<const HostRule> hosts, const Destination& destination)
   return std::ranges::any_of(hosts, [&](const HostRule& rule) {
     return destination.port == 0 ? rule.matches_host(destination) : rule.matches(destination);
   });
+}
+
+std::string_view placeholder_in(std::string_view text) {
+  text.remove_prefix(std::min(text.find(placeholder), text.size()));
+  if (text.size() <= placeholder.size() || text[placeholder.size()] != '-')
+    return text.substr(0, placeholder.size());
+  const auto is_of_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
+  return {text.begin(), std::ranges::find_if_not(text, is_of_name)};
+}
+
+bool is_placeholder(std::string_view text) {
+  return !text.empty() && placeholder_in(text) == text;
+}
+
+std::string as_letters(uint64_t number) {
+  std::string letters(14, 'a');
+  for (char& letter : letters) letter = static_cast<char>('a' + std::exchange(number, number / 26) % 26);
+  return letters;
+}
+
+HostRule https_host(std::string_view name) {
+  return {.kind = HostRule::Kind::name, .name = std::string(name), .port = 443};
+}
+
+Result<HostRule> https_host_of(std::string_view url) {
+  const Url parts = Url::split(url);
+  const auto destination = Destination::of_url(parts);
+  if (!destination || !parts.has_scheme("https")) return fail("not an https URL");
+  return HostRule::parse(destination->text());
 }
 
 std::string_view without_padding(std::string_view value) {

@@ -34,6 +34,17 @@ struct Credential {
 // On any port, where the destination has none.
 bool any_covers(std::span<const HostRule> hosts, const Destination& destination);
 
+// The first placeholder in a text, with its suffix if it has one; empty where there is none.
+std::string_view placeholder_in(std::string_view text);
+bool is_placeholder(std::string_view text);
+// For a placeholder's suffix. With digits, that would look like a secret.
+std::string as_letters(uint64_t number);
+
+// That name, on port 443.
+HostRule https_host(std::string_view name);
+// The one host and port of an https URL.
+Result<HostRule> https_host_of(std::string_view url);
+
 // Without a byte-order mark and the white space around it.
 std::string_view without_padding(std::string_view value);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "engine/base/base64.hpp"
 #include "engine/secrets/credential.hpp"
 #include "engine/secrets/secret_spotting.hpp"
 #include "engine/wire/url.hpp"
@@ -114,7 +115,15 @@ bool is_secret_reference(std::string_view value) {
   for (const std::string_view scheme : {"Bearer ", "Basic ", "token "}) {
     if (value.starts_with(scheme)) value.remove_prefix(scheme.size());
   }
-  if (value == placeholder) return true;
+  // Basic authentication has a user's name with it, and may be in base64.
+  const std::string decoded = value.size() < 512 ? from_base64(value) : "";
+  for (const std::string_view login : {value, std::string_view(decoded)}) {
+    const size_t colon = login.find(':');
+    if (is_placeholder(login) ||
+        (colon != std::string_view::npos && login.find(' ') == std::string_view::npos &&
+         (is_placeholder(login.substr(0, colon)) || is_placeholder(login.substr(colon + 1)))))
+      return true;
+  }
   if (value.ends_with('}') && value.find('}') == value.size() - 1) {
     if (value.starts_with("{env:") || value.starts_with("{file:")) return true;
     // What follows the dash of `${NAME:-text}` is literal.

@@ -143,7 +143,8 @@ class SecretScanner {
     url = up_to_any(url.substr(0, url.find("://")), first_quote_ < mark ? " \t\n\"" : " \t\n");
     if (const size_t at = end_of_login(url, is_http); at != nowhere) {
       const std::string_view login = url.substr(0, at);
-      if (kind_ == TextKind::variable || is_literal(login.substr(login.find(':') + 1)))
+      if (kind_ == TextKind::variable ||
+          (is_literal(login.substr(login.find(':') + 1)) && !login.starts_with(placeholder)))
         add(url.substr(0, at + 1), true);
       url.remove_prefix(at + 1);
     }

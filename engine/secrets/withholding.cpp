@@ -15,7 +15,7 @@ Environment sandbox_environment(const SecretSources& sources, const Environment&
   for (const std::string& entry : given.entries()) {
     const std::string_view name = Environment::name_of(entry);
     const std::string_view value = Environment::value_of(entry);
-    if (sources.is_passed(name) || value.empty() || value == placeholder) {
+    if (sources.is_passed(name) || value.empty() || is_placeholder(value)) {
       kept.push_back(entry);
       continue;
     }

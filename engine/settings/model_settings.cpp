@@ -11,7 +11,6 @@ namespace {
 // Providers whose keys execgate does not know.
 constexpr std::pair<std::string_view, std::string_view> other_providers[] = {
     {"opencode", "https://opencode.ai"},
-    {"groq", "https://api.groq.com"},
     {"deepseek", "https://api.deepseek.com"},
     {"github-copilot", "https://api.githubcopilot.com"}};
 
@@ -19,10 +18,9 @@ std::string_view first_word(std::string_view list) {
   return list.substr(0, list.find(' '));
 }
 
-bool is_base_url_variable(std::string_view name) {
-  return std::ranges::any_of(known_services(), [&](const Service& service) {
-    return std::ranges::count(split(service.base_url_variables, ' '), name) > 0;
-  });
+bool directs_clients(std::string_view name) {
+  return std::ranges::any_of(known_services(),
+                             [&](const Service& service) { return service.is_directed_by(name); });
 }
 
 // A provider that takes a bearer token from a variable.
@@ -61,7 +59,7 @@ void add_named_provider(ModelSettings& model, const std::string& name, const Set
   const std::string& key = options["apiKey"].text;
   const bool has_key =
       !key.empty() && !key.starts_with('!') && named_variable(key).empty() && !is_secret_reference(key);
-  if (const Service* service = find_service(name)) {
+  if (const Service* service = find_service(name); service != nullptr && service->place_variables.empty()) {
     if (has_key) model.variables.set(first_word(service->variables), key);
     if (!url.empty() && !service->base_url_variables.empty())
       model.variables.set(first_word(service->base_url_variables), url);
@@ -89,7 +87,8 @@ void ModelSettings::add(std::string_view file_name, const SettingsNode& settings
                         const Environment& environment) {
   const bool is_dotenv = file_name.ends_with(".env");
   for (const SettingsNode& variable : (is_dotenv ? settings : settings["env"]).items) {
-    if ((is_service_key(variable.key) || is_base_url_variable(variable.key)) &&
+    if ((is_service_key(variable.key) || directs_clients(variable.key) ||
+         std::ranges::count(entry_variables, variable.key) > 0) &&
         !(is_dotenv && environment.get(variable.key)))
       variables.set(variable.key, unquoted(variable.text));
   }
@@ -110,10 +109,11 @@ void ModelSettings::add(std::string_view file_name, const SettingsNode& settings
 
 void ModelSettings::add_providers_with_keys(const Environment& environment) {
   for (const Service& service : known_services()) {
-    if (!service.git_host.empty() || environment.get(first_word(service.variables)).value_or("").empty())
+    if (!service.serves_models || environment.get(first_word(service.variables)).value_or("").empty())
       continue;
     const auto moved = environment.get(first_word(service.base_url_variables));
-    base_urls.push_back(moved ? std::string(*moved) : "https://" + std::string(first_word(service.hosts)));
+    const Words hosts = service.hosts_in(environment);
+    if (moved || !hosts.empty()) base_urls.push_back(moved ? std::string(*moved) : "https://" + hosts[0]);
   }
 }
 

@@ -11,6 +11,7 @@ struct ModelSettings {
   Environment variables;
   Words base_urls;
   std::vector<CredentialRule> credentials;  // for a provider that is no known service
+  Words entry_variables;                    // given: those of the policy's credentials entries
 
   // `environment` is the user's.
   void add(std::string_view file_name, const SettingsNode& settings, const Environment& environment);

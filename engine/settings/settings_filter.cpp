@@ -49,7 +49,7 @@ class SecretRemover {
       std::string item_name(item.key.empty() || item.key == "#text" ? name : name_in_key(item.key));
       if ((item.key == "value" || item.key == "@value") && !given_name.empty()) item_name = given_name;
       const bool is_in_secrets = !is_server && is_one_of(name, tables_of_secrets);
-      const bool is_header = is_one_of(name, tables_of_headers) && !is_one_of(item_name, harmless_headers);
+      const bool is_header = is_table_of_headers(name) && !is_harmless_header(item_name);
       const bool is_operand = !flag.empty();
       const std::string before =
           std::exchange(flag, item.key.empty() && item.text.starts_with('-') ? item.text : "");
@@ -113,6 +113,14 @@ class SecretRemover {
 };
 
 }  // namespace
+
+bool is_table_of_headers(std::string_view name) {
+  return is_one_of(name, tables_of_headers);
+}
+
+bool is_harmless_header(std::string_view name) {
+  return is_one_of(name, harmless_headers);
+}
 
 std::string_view unquoted(std::string_view value) {
   const bool is_quoted =

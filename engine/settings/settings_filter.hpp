@@ -13,6 +13,10 @@ enum class SecretHandling {
 // loses its login.
 Words remove_secrets(SettingsNode& root, SecretHandling handling);
 
+bool is_table_of_headers(std::string_view name);
+// Any other header's value may be a secret.
+bool is_harmless_header(std::string_view name);
+
 // A value of a format with a setting a line, without the quotes around it.
 std::string_view unquoted(std::string_view value);
 

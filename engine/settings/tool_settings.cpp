@@ -27,7 +27,9 @@ void take_out_paths(SettingsNode& table, const home_places::SettingsFile& file, 
     const std::string_view key = unquoted(item.key);
     const std::string_view value = unquoted(item.is_scalar() ? item.text : item["#text"].text);
     if (value.empty()) return false;
-    if (lists_word(home_places::certificate_settings, key)) settings.certificates.emplace_back(value);
+    for (const home_places::Variable& variable : home_places::certificate_settings) {
+      if (variable.setting == key) settings.certificates.set(variable.name, value);
+    }
     for (const home_places::Variable& variable : home_places::variables) {
       if (variable.setting != key || !lists_word(file.moves, variable.name)) continue;
       settings.moved.set(variable.name, value);
@@ -41,11 +43,17 @@ void take_out_paths(SettingsNode& table, const home_places::SettingsFile& file, 
 }  // namespace
 
 Result<ToolSettings> read_tool_settings(const home_places::SettingsFile& file, SettingsFormat format,
-                                        std::string_view bytes, const Environment& environment) {
+                                        std::string_view bytes, const Environment& environment,
+                                        SettingsSecrets* secrets) {
   ToolSettings settings{TRY(parse_settings(format, bytes)), {}, {}, {}};
   take_out_paths(settings.root, file, settings);
+  Words known = environment.entries();
+  if (secrets != nullptr) {
+    secrets->take_registry_tokens(settings.root, file.path);
+    std::ranges::copy(secrets->variables.entries(), std::back_inserter(known));
+  }
   if (format == SettingsFormat::npmrc || file.path.starts_with(".yarnrc"))
-    fill_unset_variables(settings.root, environment);
+    fill_unset_variables(settings.root, Environment(std::move(known)));
   settings.removed = remove_secrets(settings.root, SecretHandling::drop);
   return settings;
 }

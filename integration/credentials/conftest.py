@@ -1,5 +1,6 @@
 import pytest
 
+from credentials import provider as providers
 from credentials.service import KEY, NAMES, Handler, Record, make_certificate, serve_tls
 from network.hosts import FIRST, Internet, Server
 
@@ -34,4 +35,14 @@ def service(box, internet, certificates):
     record.server.record = record.plain_server.record = record
     serve_tls(record.server, certificates / "good")
     box.env["DEPLOY_TOKEN"] = KEY
+    return record
+
+
+@pytest.fixture
+def provider(internet, certificates):
+    """The agents' providers, at the same names."""
+    record = providers.Provider()
+    server = internet.serve(Server, FIRST, 443, providers.Handler)
+    server.record = internet.serve(Server, FIRST, 80, providers.Handler).record = record
+    serve_tls(server, certificates / "good")
     return record

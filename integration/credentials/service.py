@@ -1,5 +1,6 @@
 """A mock HTTPS service that records what it is sent, and the certificates that it needs."""
 import base64
+import contextlib
 import gzip
 import hashlib
 import http.server
@@ -12,7 +13,10 @@ from pathlib import Path
 
 KEY = "made-up-3f9a1c77e2b64d0b"
 NAMES = ["api.test", "other.test", "api.anthropic.com", "api.openai.com", "api.x.ai", "api.github.com", "github.com",
-         "generativelanguage.googleapis.com", "openrouter.ai", "api.mistral.ai"]
+         "generativelanguage.googleapis.com", "openrouter.ai", "api.mistral.ai", "api.groq.com",
+         "raw.githubusercontent.com", "codeload.github.com", "made.up.github.com", "mine.services.ai.azure.com",
+         "bedrock-runtime.eu-west-1.amazonaws.com", "europe-west1-aiplatform.googleapis.com", "platform.claude.com",
+         "auth.openai.com", "chatgpt.com", "oauth2.googleapis.com", "cloudcode-pa.googleapis.com", "www.googleapis.com"]
 
 
 def policy(*hosts, **more):
@@ -180,4 +184,5 @@ def assert_only_the_relay_holds(run, secrets, dropped=()):
     assert memory_holds(relay, secrets) == set(secrets)
     ends = [end for secret in (*secrets, *dropped) for end in (secret[:12], secret[-12:])]
     for pid in {run.pid, *descendants(run.pid)} - {relay}:
-        assert memory_holds(pid, ends) == set(), Path(f"/proc/{pid}/cmdline").read_text()
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # a client that has just ended
+            assert memory_holds(pid, ends) == set(), Path(f"/proc/{pid}/cmdline").read_text()

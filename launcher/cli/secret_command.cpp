@@ -1,13 +1,17 @@
 #include <termios.h>
 
+#include <charconv>
 #include <csignal>
 
 #include "engine/data/services.hpp"
-#include "engine/secrets/credential.hpp"
+#include "engine/secrets/brokering.hpp"
 #include "launcher/base/ending_signals.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/cli/live_runs.hpp"
 #include "launcher/cli/subcommand.hpp"
+#include "launcher/state/login_store.hpp"
 #include "launcher/state/secret_store.hpp"
+#include "launcher/state/token_command.hpp"
 
 namespace execgate {
 namespace {
@@ -76,7 +80,7 @@ Result<std::string> prompt_for_secret(std::string_view variable) {
 
 // A service would answer such a value with nothing more than 401.
 Result<> check_is_bare(std::string_view value, std::string_view variable) {
-  if (value == placeholder) return fail("\"{}\" is the placeholder, not a secret", placeholder);
+  if (is_placeholder(value)) return fail("\"{}\" is the placeholder, not a secret", placeholder);
   const std::string_view name = Environment::name_of(value);
   if (name.size() < value.size() && (name.ends_with(variable) || find_service(name) != nullptr)) {
     return fail("give the value alone, without NAME=");
@@ -90,34 +94,84 @@ Result<> check_is_bare(std::string_view value, std::string_view variable) {
   return {};
 }
 
+Result<std::string> read_secret(std::string_view variable) {
+  const std::string input =
+      TRY(isatty(STDIN_FILENO) != 0 ? prompt_for_secret(variable) : read_all(STDIN_FILENO, max_secret_input));
+  std::string value = TRY(clean_secret(input));
+  TRY(check_is_bare(value, variable));
+  return value;
+}
+
+Result<TokenCommand> read_token_command(const Arguments& arguments) {
+  TokenCommand command{std::string(without_padding(arguments.one("--command")))};
+  if (command.text.empty() || command.text.find_first_of("\r\n") != std::string::npos)
+    return fail("--command takes one line of shell that prints the secret");
+  const std::string seconds = arguments.one("--ttl");
+  const auto [end, error] = std::from_chars(seconds.data(), seconds.data() + seconds.size(), command.seconds);
+  if (arguments.has("--ttl") && (error != std::errc{} || *end != '\0'))
+    return fail("--ttl takes a whole number of seconds, not {}", shell_quoted(seconds));
+  return command;
+}
+
+std::string name_of_logins(const LoginStore& store) {
+  return fmt::format("{}-login", store.agent());
+}
+
+Result<> remove_logins(const Places& places, const std::string& name) {
+  size_t count = 0;
+  for (const LoginStore& store : LoginStore::all(places)) {
+    if (name_of_logins(store) != name) continue;
+    const Fd lock = TRY(store.lock());
+    for (const std::string& login : store.names()) {
+      TRY(store.write(login, {}));
+      ++count;
+    }
+  }
+  return count > 0 ? Result<>() : fail("there is no such login; see `execgate secret ls`");
+}
+
 Result<int> set_secret(const Arguments& arguments) {
   const std::string name = arguments.one("SERVICE");
   const std::string_view variable = TRY(secret_variables(name)).front();
   const Places places = TRY(Places::find());
-  const std::string input =
-      TRY(isatty(STDIN_FILENO) != 0 ? prompt_for_secret(variable) : read_all(STDIN_FILENO, max_secret_input));
-  const std::string value = TRY(clean_secret(input));
-  TRY(check_is_bare(value, variable));
-  TRY(store_secret(places, variable, value));
+  const bool by_command = arguments.has("--command") || arguments.has("--ttl");
+  const std::string value =
+      by_command ? TRY(read_token_command(arguments)).stored() : TRY(read_secret(variable));
+  TRY(store_secret(places, by_command ? command_key(variable) : std::string(variable), value));
   if (find_service(variable) == nullptr) {
     report(fmt::format(
         "stored for a \"credentials\" entry whose \"env\" is {}; the services that need no entry are {}",
         variable, service_names()));
   }
+  reload_live_runs();
   return 0;
 }
 
 Result<int> list_secrets(const Arguments& /*arguments*/) {
-  const Environment stored = TRY(read_stored_secrets(TRY(Places::find())));
+  const Places places = TRY(Places::find());
+  const Environment stored = TRY(read_stored_secrets(places));
   Words lines;
+  const auto add = [&](std::string_view name, std::string_view kind, const std::string& hosts) {
+    lines.push_back(fmt::format("{:<20} {:<24} {}\n", printable(name), printable(kind), hosts));
+  };
   for (const std::string& entry : stored.entries()) {
-    const std::string variable = printable(Environment::name_of(entry));
+    const std::string_view variable = variable_of_stored(entry);
     const Service* service = find_service(variable);
-    lines.push_back(
-        service != nullptr
-            ? fmt::format("{:<20} {:<24} {}{}{}\n", service->name, variable, service->hosts,
-                          service->git_host.empty() ? "" : " ", service->git_host)
-            : fmt::format("{0:<20} {0:<24} (the hosts of its \"credentials\" entry)\n", variable));
+    add(service != nullptr ? service->name : variable, variable,
+        (service != nullptr ? join(service->hosts_in(own_environment()), " ")
+                            : "(the hosts of its \"credentials\" entry)") +
+            (variable == Environment::name_of(entry) ? "" : " (from a command)"));
+  }
+  for (const LoginStore& store : LoginStore::all(places)) {
+    for (const std::string& login : store.names()) {
+      const auto* provider =
+          std::ranges::find(login_providers, provider_of_login(login), &LoginProvider::name);
+      const Service* service = find_service(provider_of_login(login));
+      add(name_of_logins(store), "(made inside)",
+          std::string(provider != std::end(login_providers) ? provider->hosts
+                      : service != nullptr                  ? service->hosts
+                                                            : ""));
+    }
   }
   std::ranges::sort(lines);
   TRY(write_all(STDOUT_FILENO, join(lines, "")));
@@ -126,8 +180,10 @@ Result<int> list_secrets(const Arguments& /*arguments*/) {
 
 Result<int> remove_secret(const Arguments& arguments) {
   const std::string name = arguments.one("SERVICE");
-  const auto variables = TRY(secret_variables(name));
-  TRY(remove_secrets(TRY(Places::find()), variables));
+  const Places places = TRY(Places::find());
+  TRY(name.ends_with("-login") ? remove_logins(places, name)
+                               : remove_secrets(places, TRY(secret_variables(name))));
+  reload_live_runs();
   return 0;
 }
 
@@ -140,9 +196,15 @@ Subcommand secret_command() {
   return {.name = "secret",
           .summary = "Keep credentials that the sandbox can use but not read",
           .children = {
-              {"set", "Store a secret, read from standard input or a prompt", {service}, set_secret},
+              {"set",
+               "Store a secret, read from standard input or a prompt",
+               {service,
+                {"--command", "CMD",
+                 "Take it from this line of shell, run outside when the value is stale or refused"},
+                {"--ttl", "SECONDS", "For how long the command's value is used (default: 300)"}},
+               set_secret},
               {"ls", "List the stored secrets, without their values", {}, list_secrets},
-              {"rm", "Remove a stored secret", {service}, remove_secret},
+              {"rm", "Remove a stored secret or login", {service}, remove_secret},
           }};
 }
 

@@ -69,11 +69,11 @@ Result<std::string> RelayClient::await_certificate() {
   return certificate_.value_or("");
 }
 
-Result<> RelayClient::trust(std::string_view certificates) {
+Result<> RelayClient::trust(std::string_view certificates, std::vector<HostRule> only_for) {
   Fd file = TRY(owned(::memfd_create("certificates", MFD_CLOEXEC), "memfd_create"));
   TRY(write_all(file.get(), certificates));
   TRY(checked(::lseek(file.get(), 0, SEEK_SET), "lseek"));
-  return process_.send(relay::Trust{}, std::move(file));
+  return process_.send(relay::Trust{std::move(only_for)}, std::move(file));
 }
 
 relay::Inspection RelayClient::inspection_of(const Destination& destination) const {

@@ -36,9 +36,9 @@ class RelayClient {
   // From here on only the relay has their secrets.
   Result<> add_credentials(std::vector<Credential> credentials);
   Result<> set_proxy_logins(const relay::ProxyLogins& logins) { return process_.send(logins); }
-  // An empty value takes the secret back.
-  Result<> replace_secret(const std::string& name, const std::string& value) {
-    return process_.send(relay::SetSecret{name, value});
+  Result<> replace_secret(const relay::SetSecret& order) { return process_.send(order); }
+  Result<> use_keeper(Fd socket, Fd environment) {
+    return process_.send(relay::UseKeeper{}, std::move(socket), std::move(environment));
   }
   // Without their secrets.
   const std::vector<Credential>& credentials() const { return credentials_; }
@@ -51,7 +51,7 @@ class RelayClient {
   // Before the sandbox starts. The authority's certificate, as PEM; empty where no host is intercepted.
   Result<std::string> await_certificate();
   // The PEM certificates that servers are verified against.
-  Result<> trust(std::string_view certificates);
+  Result<> trust(std::string_view certificates, std::vector<HostRule> only_for = {});
 
   // Whether connections to it must have their hosts checked. Port 0 means any.
   bool covers(const Destination& destination) const;

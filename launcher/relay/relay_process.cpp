@@ -54,6 +54,12 @@ Result<pid_t> spawn_relay(int image, mode_t mode, int socket) {
 
 }  // namespace
 
+// Until it has been waited for, its id is no other process's.
+void end_child(pid_t child) {
+  if (child > 0 && ::waitpid(child, nullptr, WNOHANG) == 0 && ::kill(child, SIGKILL) == 0)
+    ::waitpid(child, nullptr, 0);
+}
+
 Result<> RelayProcess::start() {
   const Fd image = TRY(sealed_relay_image());
   auto [ours, theirs] = TRY(open_socket_pair(SOCK_SEQPACKET));
@@ -129,10 +135,7 @@ void RelayProcess::stop() {
   writing_ = {};
   queue_.clear();
   socket_.reset();
-  // Until it has been waited for, its id is no other process's.
-  if (process_ > 0 && ::waitpid(process_, nullptr, WNOHANG) == 0 && ::kill(process_, SIGKILL) == 0)
-    ::waitpid(process_, nullptr, 0);
-  process_ = 0;
+  end_child(std::exchange(process_, 0));
 }
 
 }  // namespace execgate

@@ -7,6 +7,9 @@
 
 namespace execgate {
 
+// Does nothing for 0, or for a child that has been waited for.
+void end_child(pid_t child);
+
 // The relay as a child process, and the socket to it. It starts with the first order, and only once.
 class RelayProcess {
  public:

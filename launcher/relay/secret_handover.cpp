@@ -2,12 +2,15 @@
 
 #include <set>
 
+#include "engine/data/services.hpp"
 #include "engine/hosts/proxy_settings.hpp"
 #include "engine/secrets/secret_spotting.hpp"
 #include "engine/secrets/withholding.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/base/location.hpp"
 #include "launcher/setup/trust_files.hpp"
 #include "launcher/state/secret_store.hpp"
+#include "launcher/state/token_command.hpp"
 
 namespace execgate {
 namespace {
@@ -43,22 +46,40 @@ void replace_own_environment(const Environment& wanted) {
   }
 }
 
-[[gnu::noinline]] Result<> move_secrets(RelayClient& relay, const RunOptions& options, const Policy& policy,
-                                        const Places& places) {
+// Not a folder that holds the user's home, where no program would be left to run.
+Words plantable_folders(const RunOptions& options, const LoadedPolicy& loaded, const Places& places) {
+  Words folders{loaded.workspace, locate(places.sandbox).real};
+  for (const Entry& entry : loaded.policy.write)
+    folders.push_back(locate(path_in(loaded.workspace, entry.text)).real);
+  if (!options.agent_state.empty())
+    folders.push_back(real_path(options.agent_state).value_or(loaded.workspace));
+  std::erase_if(folders, [home = locate(places.home).real](const std::string& folder) {
+    return is_within(home, folder);
+  });
+  return folders;
+}
+
+}  // namespace
+
+[[gnu::noinline]] Result<> SecretHandover::move_secrets(const LoadedPolicy& loaded) {
   Environment environment = own_environment();
   const auto [for_tunnels, for_plain_requests] = ProxySettings::take_logins(environment);
   if (!for_tunnels.empty() || !for_plain_requests.empty())
-    TRY(relay.set_proxy_logins({for_tunnels, for_plain_requests}));
+    TRY(relay_.set_proxy_logins({for_tunnels, for_plain_requests}));
   const Environment without_logins = environment;
 
-  const SecretSources sources{policy.credentials, TRY(read_stored_secrets(places)), options.passed_variables};
+  const SecretSources sources{loaded.policy.credentials, TRY(read_stored_secrets(places_)),
+                              options_.passed_variables};
   Withheld withheld = TRY(withhold_secrets(sources, environment));
   for (const std::string& note : withheld.notes) report(note);
-  warn_of_secret_argument(options.command, withheld.credentials);
-  TRY(relay.add_credentials(std::move(withheld.credentials)));
+  warn_of_secret_argument(options_.command, withheld.credentials);
+  TRY(relay_.add_credentials(std::move(withheld.credentials)));
+  logins_ = TRY(KeptLogins::open(options_, *loaded.profile, places_));
+  if (logins_)
+    TRY(relay_.add_credentials(login_credentials(logins_->provider, logins_->store.names(), sources)));
 
   // The values of --env are for the sandbox alone.
-  for (const std::string& option : options.passed_variables) {
+  for (const std::string& option : options_.passed_variables) {
     const std::string_view name = Environment::name_of(option);
     const auto own = without_logins.get(name);
     if (name.size() == option.size()) continue;
@@ -66,43 +87,114 @@ void replace_own_environment(const Environment& wanted) {
     if (own && !is_named_secret(name, *own) && !holds_secret(*own))
       environment.set(name, without_url_logins(*own).value_or(std::string(*own)));
   }
+  if (const Environment first = own_environment(); first.entries() != environment.entries())
+    first_environment_ = TRY(seal_environment(first));
   replace_own_environment(environment);
   return {};
 }
 
-[[gnu::noinline]] Result<Words> resend_stored_secrets(RelayClient& relay, const Places& places) {
-  Environment stored = TRY(read_stored_secrets(places));
-  for (const Credential& credential : relay.credentials()) {
-    if (credential.source != Credential::Source::store) continue;
-    TRY(relay.replace_secret(credential.name,
-                             clean_secret(stored.get(credential.name).value_or("")).value_or("")));
-  }
-  for (const Credential& credential : relay.credentials()) stored.unset(credential.name);
-  Words unused;
-  for (const std::string& entry : stored.entries()) unused.emplace_back(Environment::name_of(entry));
-  return unused;
+// A stored value may become a command during the run, so that needs a keeper too.
+Result<> SecretHandover::start_keeper(const LoadedPolicy& loaded) {
+  const auto count_from = [&](Credential::Source source) {
+    return std::ranges::count(relay_.credentials(), source, &Credential::source);
+  };
+  if (count_from(Credential::Source::fixed) == std::ssize(relay_.credentials())) return {};
+  Keeper::Setting setting{places_, logins_ ? &logins_->store : nullptr,
+                          plantable_folders(options_, loaded, places_)};
+  if (!options_.confine_files) setting.commands = TRY(read_token_commands(places_));
+  Fd environment;
+  if (first_environment_ && count_from(Credential::Source::command) > 0)
+    environment = TRY(owned(::fcntl(first_environment_.get(), F_DUPFD_CLOEXEC, 0), "dup"));
+  wipe_dead_stack();
+  return relay_.use_keeper(TRY(keeper_.start(setting)), std::move(environment));
 }
 
-}  // namespace
+[[gnu::noinline]] Result<Words> SecretHandover::resend_stored_secrets(const Policy& policy) {
+  const SecretSources sources{policy.credentials, TRY(read_stored_secrets(places_)),
+                              options_.passed_variables};
+  const Environment environment = own_environment();
+  const std::vector<Credential> stored = TRY(broker_secrets(sources, environment)).credentials;
+  std::set<std::string> names;
+  for (const Credential& credential : relay_.credentials()) {
+    if (credential.source == Credential::Source::store || credential.source == Credential::Source::command)
+      names.insert(credential.name);
+  }
+  Words left;
+  if (!options_.confine_files && !names.empty()) {
+    left.emplace_back("needs a restart for a changed secret: the agent can write the store");
+    names.clear();
+  }
+  for (const std::string& name : names) {
+    // A service's secret may now lie under another of its variables.
+    const Service* service =
+        std::ranges::count(policy.credentials, name, &CredentialRule::env) > 0 ? nullptr : find_service(name);
+    auto now = std::ranges::find(stored, name, &Credential::name);
+    if (now == stored.end() && service != nullptr) {
+      now = std::ranges::find_if(stored, [&](const Credential& other) {
+        return find_service(other.name) == service &&
+               std::ranges::count(policy.credentials, other.name, &CredentialRule::env) == 0;
+      });
+    }
+    TRY(relay_.replace_secret(now == stored.end() ? relay::SetSecret{name, ""}
+                                                  : relay::SetSecret{name, now->secret, now->source}));
+  }
+  for (const Credential& credential : stored) {
+    const std::string line =
+        fmt::format("needs a restart for {}, which the sandbox did not have at its start", credential.name);
+    if (!environment.get(credential.name) && std::ranges::count(left, line) == 0) left.push_back(line);
+  }
+  return left;
+}
 
 [[gnu::noinline]] void wipe_dead_stack() {
   std::array<char, 48 << 10> below;
   ::explicit_bzero(below.data(), below.size());
 }
 
-Result<> hand_over_secrets(RelayClient& relay, const RunOptions& options, const Policy& policy,
-                           const Places& places) {
-  if (policy.has_request_rules()) TRY(relay.order_authority());
-  auto done = move_secrets(relay, options, policy, places);
+Result<> SecretHandover::begin(const LoadedPolicy& loaded) {
+  if (loaded.policy.has_request_rules()) TRY(relay_.order_authority());
+  auto moved = move_secrets(loaded);
   wipe_dead_stack();
-  return done;
+  return moved ? start_keeper(loaded) : std::move(moved);
 }
 
-Result<> set_up_trust(RelayClient& relay, const std::string& folder, const std::string& workspace,
-                      Environment& environment) {
-  const std::string certificate = TRY(relay.await_certificate());
-  if (certificate.empty()) return carry_trust(folder, workspace, environment);
-  return relay.trust(TRY(extend_trust(certificate, folder, environment)));
+Result<SettingsSecrets*> SecretHandover::open_settings(const Policy& policy, const Environment& environment) {
+  const Fd first = std::move(first_environment_);
+  return &settings_.emplace(first ? TRY(read_sealed_environment(first.get())) : Environment(), environment,
+                            SecretSources{policy.credentials, {}, options_.passed_variables});
+}
+
+Result<> SecretHandover::finish(const std::string& folder, const std::string& workspace,
+                                const Environment& environment, EnvironmentChanges& variables) {
+  SettingsSecrets found = std::exchange(settings_, std::nullopt).value();
+  TRY(relay_.add_credentials(std::move(found.credentials)));
+  Environment changed = environment;
+  for (const std::string& entry : found.variables.entries())
+    changed.set(Environment::name_of(entry), Environment::value_of(entry));
+  if (const std::string certificate = TRY(relay_.await_certificate()); certificate.empty()) {
+    TRY(carry_trust(folder, workspace, changed));
+  } else {
+    // A tool's variable overrides its setting, and unlike that can name a file of this run's.
+    std::string of_tools;
+    for (const std::string& entry : found.authorities.entries()) {
+      changed.set(Environment::name_of(entry), Environment::value_of(entry));
+      of_tools += certificates_in(std::string(Environment::value_of(entry)));
+    }
+    if (!of_tools.empty() && !found.registries.empty())
+      TRY(relay_.trust(of_tools, std::move(found.registries)));
+    TRY(relay_.trust(TRY(extend_trust(certificate, folder, changed))));
+  }
+  for (const std::string& entry : changed.entries()) {
+    const std::string_view name = Environment::name_of(entry), value = Environment::value_of(entry);
+    if (environment.get(name) != value) variables.set(name, value);
+  }
+  return {};
+}
+
+Words SecretHandover::reload(const Policy& policy) {
+  auto left = resend_stored_secrets(policy);
+  wipe_dead_stack();
+  return left ? std::move(*left) : Words{"it keeps its earlier secrets: " + left.error().message};
 }
 
 Environment environment_for_sandbox(const RunOptions& options) {
@@ -112,12 +204,6 @@ Environment environment_for_sandbox(const RunOptions& options) {
       environment.set(Environment::name_of(option), Environment::value_of(option));
   }
   return environment;
-}
-
-Result<Words> reload_stored_secrets(RelayClient& relay, const Places& places) {
-  auto unused = resend_stored_secrets(relay, places);
-  wipe_dead_stack();
-  return unused;
 }
 
 }  // namespace execgate

@@ -31,7 +31,8 @@ bool lets_sudo_run(const Policy& policy) {
 class Run {
  public:
   Run(const RunOptions& options, InheritedState inherited, Privileges privileges, Places places,
-      LoadedPolicy loaded, ChosenView chosen, EventLoop& loop, RelayClient& relay, LivePolicy::Adjust adjust)
+      LoadedPolicy loaded, ChosenView chosen, EventLoop& loop, RelayClient& relay, SecretHandover& secrets,
+      LivePolicy::Adjust adjust)
       : options_(options),
         inherited_(inherited),
         privileges_(privileges),
@@ -42,7 +43,8 @@ class Run {
         request_{options_, loaded_, places_, environment_for_sandbox(options), chosen.machine()},
         namespaces_(std::move(chosen.namespaces)),
         loop_(loop),
-        relay_(relay) {}
+        relay_(relay),
+        secrets_(secrets) {}
 
   Result<int> execute() {
     TRY(open_desk());
@@ -64,10 +66,11 @@ class Run {
     if (filter) TRY(listener_->start(std::move(root.notifications), *filter));
     TRY(terminal->child_started(root.process));
     auto status = supervise(loop_, *tracer_, *terminal, root.process, namespaces_.get(),
-                            [this](pid_t process) { return relay_.is_relay(process); });
+                            [this](pid_t process) { return secrets_.is_own_process(process); });
     desk_->withdraw_all();
     listener_->stop();
     relay_.finish();
+    secrets_.note_end();
     return status;
   }
 
@@ -93,9 +96,12 @@ class Run {
     backend_->adapt(request_.environment);
     request_.protected_files = {control_->files()[0], audit_->path()};
     run_folder_.emplace(TRY(TemporaryFolder::create(request_.environment, loaded_.workspace)));
-    TRY(set_up_trust(relay_, run_folder_->path(), loaded_.workspace, request_.environment));
     request_.find_refused_sockets = refused_datagram_sockets;
-    sandbox_.emplace(TRY(describe_sandbox(request_, run_folder_->path())));
+    SettingsSecrets& in_settings = *TRY(secrets_.open_settings(loaded_.policy, request_.environment));
+    const auto set_up_trust = [this](EnvironmentChanges& variables) {
+      return secrets_.finish(run_folder_->path(), loaded_.workspace, request_.environment, variables);
+    };
+    sandbox_.emplace(TRY(describe_sandbox(request_, run_folder_->path(), in_settings, set_up_trust)));
     trust_ = TRY(PolicyTrust::begin_run(
         loaded_, places_, [this](const std::string& path) { return sandbox_->may_write_on_host(path); }));
     return namespaces_ ? namespaces_->mount(sandbox_->mounts) : Result<>();
@@ -119,6 +125,7 @@ class Run {
     control_->reload = [this] {
       const std::string_view program = base_name(options_.command.at(0));
       Words left = live_->reload();
+      std::ranges::move(secrets_.reload(*policy_), std::back_inserter(left));
       if (policy_->has_request_rules() && !relay_.has_authority())
         left.emplace_back("needs a restart to inspect TLS, and until then refuses it at the hosts in `http`");
       return Reloaded{fmt::format("of {} in {} (pid {})", program, loaded_.workspace, ::getpid()), left};
@@ -144,6 +151,7 @@ class Run {
 
   EventLoop& loop_;
   RelayClient& relay_;
+  SecretHandover& secrets_;
   std::optional<Tracer> tracer_;
   std::optional<Listener> listener_;
   std::optional<Desk> desk_;
@@ -174,8 +182,9 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   const InheritedState inherited = TRY(InheritedState::take_over());
   const auto loop = TRY(EventLoop::create());
   RelayClient relay(*loop);
+  SecretHandover secrets(relay, options, places);
   // Before anything is forked.
-  TRY(hand_over_secrets(relay, options, loaded.policy, places));
+  TRY(secrets.begin(loaded));
   const bool sudo_wanted = lets_sudo_run(loaded.policy);
   ChosenView view = TRY(choose_view(options, loaded.policy, sudo_wanted && privileges.could_gain_root()));
   TRY(privileges.settle(sudo_wanted && !view.namespaces));
@@ -183,7 +192,7 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   if (!privileges.setuid_works()) std::ranges::for_each(setuid_warnings(loaded.policy), report);
   for (const std::string& warning : loaded.warnings) report(warning);
   return Run(options, inherited, privileges, std::move(places), std::move(loaded), std::move(view), *loop,
-             relay, adjust)
+             relay, secrets, adjust)
       .execute();
 }
 

@@ -119,6 +119,9 @@ Result<std::string> SetupCopier::filtered(const std::string& name, std::string_v
     const SettingsNode given = TRY(parse_settings(format, bytes));
     const std::string& workspace = home_.request.loaded.workspace;
     SettingsNode settings = settings_for_workspace(name, given, {}, workspace);
+    // A copy is made only after a change, so the secrets themselves are gathered elsewhere.
+    if (name == ".claude.json" || matches_any_glob(state_.service_files, name))
+      SettingsSecrets().take_agent_headers(settings, name);
     removed = remove_secrets(settings, SecretHandling::replace);
     move_paths(settings, users_folder_, target_.inside);
     // A plugin's data stays as it was written.

@@ -9,7 +9,6 @@ namespace execgate {
 namespace {
 
 constexpr size_t max_imports = 500;
-constexpr size_t max_login_size = 1 << 20;
 
 constexpr std::string_view sandbox_note =
     R"(You are running in an execgate sandbox.
@@ -18,12 +17,6 @@ constexpr std::string_view sandbox_note =
 - The user's other files, keys and logins are absent. `proxy-managed` stands for a credential that is added to requests outside.
 - A policy judges commands and hosts, and a command may wait for the user's answer. Do not work around a refusal. Say what you need and why; the user can run `execgate policy allow` with `command PATTERN`, `network HOST`, `read PATH` or `write PATH` outside.
 )";
-
-// The value of a state folder's variable under --agent-state.
-std::string named_state_folder(const StateFolder& state, const SetupRequest& request) {
-  const std::string top = path_in(real_path(".").value_or("/"), request.options.agent_state);
-  return request.loaded.profile->state.size() > 1 ? path_in(top, state.variable) : top;
-}
 
 Result<> plan_skills(FilePlan& plan, const std::string& store, RunOptions::Skills mode) {
   if (mode == RunOptions::Skills::read_write) {
@@ -110,6 +103,8 @@ class SetupCarrier {
     const std::string source = home_.source(path);
     if (source.empty() || home_.is_writable(source)) return {};
     const SettingsNode settings = read_agent_settings(path).value_or(SettingsNode{});
+    SettingsNode carried = settings_for_workspace(base_name(path), settings, {}, request_.loaded.workspace);
+    home_.secrets.take_agent_headers(carried, base_name(path));
     for (const AgentService& service :
          services_in(settings, request_.loaded.workspace, request_.environment)) {
       const Words words = words_of_service(service);
@@ -223,7 +218,7 @@ class SetupCarrier {
 };
 
 Result<> prepare_named_state(HomeSetup& home, const StateFolder& state) {
-  const std::string top = named_state_folder(state, home.request);
+  const std::string top = named_state_folder(state, *home.request.loaded.profile, home.request.options);
   const auto folder = TRY(UntrustedFolder::open(top));
   TRY(folder.make_folder(state.subfolder));
   // With no record, nothing in a folder that the user named is ever removed.
@@ -258,6 +253,11 @@ Result<std::string> prepare_own_state(HomeSetup& home, const StateFolder& state)
 
 }  // namespace
 
+std::string named_state_folder(const StateFolder& state, const Profile& profile, const RunOptions& options) {
+  const std::string top = path_in(real_path(".").value_or("/"), options.agent_state);
+  return profile.state.size() > 1 ? path_in(top, state.variable) : top;
+}
+
 Result<> plan_agent_state(FilePlan& plan, const SetupRequest& request) {
   const auto skills = request.options.skills;
   const auto& states = request.loaded.profile->state;
@@ -266,7 +266,8 @@ Result<> plan_agent_state(FilePlan& plan, const SetupRequest& request) {
   }
   for (const StateFolder& state : states) {
     if (!request.options.agent_state.empty())
-      TRY(plan.grant_own_folder(named_state_folder(state, request), "the agent's state"));
+      TRY(plan.grant_own_folder(named_state_folder(state, *request.loaded.profile, request.options),
+                                "the agent's state"));
     if (!state.skills.empty())
       TRY(plan_skills(plan, users_agent_file(state, state.skills, request.places, request.environment),
                       skills));

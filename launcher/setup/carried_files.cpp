@@ -5,7 +5,7 @@ namespace {
 
 // The record is a list of texts that end in NUL: this one, then a path, a version and a stamp for each entry.
 // A new number makes every copy anew, as a better filter needs.
-constexpr std::string_view record_format = "execgate-carried 1";
+constexpr std::string_view record_format = "execgate-carried 2";
 
 }  // namespace
 

@@ -32,11 +32,7 @@ Result<> do_without_traps(PathRules& rules) {
 void plan_temporary_files(FilePlan& plan, const SetupRequest& request, const std::string& run_folder,
                           EnvironmentChanges& variables) {
   const bool has_own_tmp = std::ranges::count(plan.temporary_folders, "/tmp") > 0;
-  if (!has_own_tmp) {
-    plan.rules.grants.push_back({run_folder, Access::write, "TMPDIR"});
-  } else if (!list_folder(run_folder).value_or(Words{}).empty()) {
-    plan.rules.grants.push_back({run_folder});
-  }
+  if (!has_own_tmp) plan.rules.grants.push_back({run_folder, Access::write, "TMPDIR"});
   for (const std::string_view variable : {"TMPDIR", "TMP", "TEMP"}) {
     if (variable == "TMPDIR" || request.environment.get(variable))
       variables.set(variable, has_own_tmp ? "/tmp" : run_folder);
@@ -71,7 +67,9 @@ bool SandboxDescription::hides(const std::string& path) const {
          (files.hiding(path) != nullptr || std::ranges::any_of(files.grants, is_around));
 }
 
-Result<SandboxDescription> describe_sandbox(const SetupRequest& request, const std::string& run_folder) {
+Result<SandboxDescription> describe_sandbox(
+    const SetupRequest& request, const std::string& run_folder, SettingsSecrets& secrets,
+    const std::function<Result<>(EnvironmentChanges&)>& set_up_trust) {
   const bool confines_files = request.options.confine_files;
   Words command = request.options.command;
   EnvironmentChanges variables;
@@ -84,7 +82,11 @@ Result<SandboxDescription> describe_sandbox(const SetupRequest& request, const s
     grant_installed_tools(plan, request.environment, command);
     prepare_git(plan, variables);
   }
-  auto home = TRY(prepare_home(plan, request, variables));
+  auto home = TRY(prepare_home(plan, request, variables, secrets));
+  TRY(set_up_trust(variables));
+  if (std::ranges::count(plan.temporary_folders, "/tmp") > 0 &&
+      !list_folder(run_folder).value_or(Words{}).empty())
+    plan.rules.grants.push_back({run_folder});
   if (confines_files) {
     tracked = review_hidden_files(plan);
     if (plan.machine == Machine::own) TRY(plan_private_view(plan, request));

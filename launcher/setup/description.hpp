@@ -32,7 +32,10 @@ struct SandboxDescription {
 };
 
 // Also makes the folders and copies that the description names. `run_folder` goes at the end of the run.
-Result<SandboxDescription> describe_sandbox(const SetupRequest& request, const std::string& run_folder);
+// `secrets` is given those in the user's settings. After that, `set_up_trust` may put files in `run_folder`.
+Result<SandboxDescription> describe_sandbox(const SetupRequest& request, const std::string& run_folder,
+                                            SettingsSecrets& secrets,
+                                            const std::function<Result<>(EnvironmentChanges&)>& set_up_trust);
 
 // `check --write`.
 Result<Ruling> check_write(const SetupRequest& request, const std::string& path);

@@ -99,7 +99,7 @@ Words files_left_behind(const UntrustedFolder& folder, const HomeInUse& home) {
 }  // namespace
 
 Result<std::unique_ptr<HomeInUse>> prepare_home(FilePlan& plan, const SetupRequest& request,
-                                                EnvironmentChanges& variables) {
+                                                EnvironmentChanges& variables, SettingsSecrets& secrets) {
   auto in_use = std::make_unique<HomeInUse>();
   in_use->path = plan.private_home;
   in_use->users_home = plan.home;
@@ -113,7 +113,8 @@ Result<std::unique_ptr<HomeInUse>> prepare_home(FilePlan& plan, const SetupReque
   // A program that gives up root must still reach a workspace below it.
   if (struct stat users{}; ::stat(plan.home.c_str(), &users) == 0)
     ::chmod(plan.private_home.c_str(), S_IRWXU | (users.st_mode & 0055U));
-  HomeSetup home{plan, request, variables, folder, records, CarriedFiles(folder, records + "/carried")};
+  HomeSetup home{
+      plan, request, variables, secrets, folder, records, CarriedFiles(folder, records + "/carried")};
   for (const home_places::Variable& variable : home_places::variables)
     in_use->tool_folders.push_back(home.place(fmt::format("${}", variable.name)).own);
   const auto fill = [&]() -> Result<> {

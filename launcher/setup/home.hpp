@@ -4,6 +4,8 @@
 
 namespace execgate {
 
+class SettingsSecrets;
+
 // A login that was made in a sandbox. Each private home has a link to it.
 struct SharedLogin {
   std::string own;  // relative to the private home
@@ -26,6 +28,6 @@ struct HomeInUse {
 
 // Fills the private home, and adds to the plan what that needs. It comes after the other grants.
 Result<std::unique_ptr<HomeInUse>> prepare_home(FilePlan& plan, const SetupRequest& request,
-                                                EnvironmentChanges& variables);
+                                                EnvironmentChanges& variables, SettingsSecrets& secrets);
 
 }  // namespace execgate

@@ -1,6 +1,7 @@
 #include "engine/settings/agent_settings.hpp"
 #include "engine/settings/settings_filter.hpp"
 #include "launcher/setup/agent_copy.hpp"
+#include "launcher/setup/kept_logins.hpp"
 #include "launcher/state/agent_files.hpp"
 
 // Release 0.1.0 kept caches/WORKSPACE for each workspace, and agents/AGENT for all of them together.
@@ -140,20 +141,19 @@ void migrate_caches(const HomeSetup& home) {
     std::ignore = old->move(cache.substr(cache.starts_with('.') ? 1 : 0), home.folder, cache);
 }
 
+std::string old_state_folder(const Profile& profile, const StateFolder& state, const Places& places) {
+  const std::string all = places.sandbox + "/agents/" + profile.name;
+  return profile.state.size() > 1 ? path_in(all, state.variable) : all;
+}
+
 Result<> migrate_agent_state(const HomeSetup& home, const StateFolder& state, const std::string& own) {
   const SetupRequest& request = home.request;
   const Profile& profile = *request.loaded.profile;
-  const std::string all = request.places.sandbox + "/agents/" + profile.name;
-  const std::string top = profile.state.size() > 1 ? path_in(all, state.variable) : all;
+  const std::string top = old_state_folder(profile, state, request.places);
   const std::string done = fmt::format("{}/migrated-{}-{}", home.records, profile.name, state.variable);
   if (::access(top.c_str(), F_OK) != 0 || ::access(done.c_str(), F_OK) == 0) return {};
   const auto old = TRY(UntrustedFolder::open(top));
-  const auto logins = TRY(UntrustedFolder::open(shared_login_folder(request.places, profile)));
-  for (const std::string& name : state.logins) {
-    const std::string path = state.subfolder.empty() ? name : path_in(state.subfolder, name);
-    if (S_ISREG(old.status(path).st_mode) && logins.status(name).st_mode == 0)
-      TRY(old.move(path, logins, name));
-  }
+  TRY(share_old_logins(profile, state, request.places));
 
   const bool was_used_here = ::access(old_cache_folder(request).c_str(), F_OK) == 0;
   const bool was_used_only_here =
@@ -177,7 +177,7 @@ Result<> migrate_agent_state(const HomeSetup& home, const StateFolder& state, co
       report(
           fmt::format("{} keeps all workspaces' earlier conversations in one database. To open them, pass "
                       "--agent-state {}",
-                      profile.name, shell_quoted(all)));
+                      profile.name, shell_quoted(profile.state.size() > 1 ? folder_of(top) : top)));
     }
   }
   return replace_file(done, "");

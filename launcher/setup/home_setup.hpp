@@ -1,11 +1,14 @@
 #pragma once
 
+#include "engine/settings/settings_secrets.hpp"
 #include "launcher/setup/carried_files.hpp"
 #include "launcher/setup/home.hpp"
 #include "launcher/state/agent_files.hpp"
 
 // The steps that fill a private home.
 namespace execgate {
+
+constexpr size_t max_login_size = 1 << 20;
 
 // A file or folder of the user's, and its counterpart.
 struct HomePlace {
@@ -17,6 +20,7 @@ struct HomeSetup {
   FilePlan& plan;
   const SetupRequest& request;
   EnvironmentChanges& variables;
+  SettingsSecrets& secrets;
   const UntrustedFolder& folder;
   std::string records;  // a folder for this workspace that no sandbox can reach
   CarriedFiles files;   // all but an agent's
@@ -55,9 +59,12 @@ Result<Fd> plan_downloads(HomeSetup& home);
 Result<> unlink_from_stores(const HomeSetup& home);
 // Fills the agent's state folders, and points the agent at them. Gives the logins that it linked.
 Result<std::vector<SharedLogin>> prepare_agent_state(HomeSetup& home);
+// The value of a state folder's variable under --agent-state.
+std::string named_state_folder(const StateFolder& state, const Profile& profile, const RunOptions& options);
 // Takes a login that the agent saved over its link, and puts the link back.
 Result<> link_login(const UntrustedFolder& home, const SharedLogin& login);
 // What release 0.1.0 kept for this workspace: its caches, and its part of a state folder that all shared.
+std::string old_state_folder(const Profile& profile, const StateFolder& state, const Places& places);
 void migrate_caches(const HomeSetup& home);
 Result<> migrate_agent_state(const HomeSetup& home, const StateFolder& state, const std::string& own);
 // Under the shared view, `~/path` leads to what is granted there.

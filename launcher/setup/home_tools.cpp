@@ -49,16 +49,21 @@ class ToolSettingsCarrier {
     if (!bytes) return Failure(bytes.error());
     const SettingsFormat format = settings_format_of(file.format.empty() ? file.path : file.format);
     if (format == SettingsFormat::text) return without_secrets(place.users, *bytes);
-    ToolSettings settings = TRY(read_tool_settings(file, format, *bytes, home_.request.environment));
-    if (!source.empty() && !home_.is_writable(source)) {
+    const bool is_users = !source.empty() && !home_.is_writable(source);
+    ToolSettings settings = TRY(read_tool_settings(file, format, *bytes, home_.request.environment,
+                                                   is_users ? &home_.secrets : nullptr));
+    if (is_users) {
       for (const std::string& entry : settings.moved.entries()) {
         if (!home_.moved.get(Environment::name_of(entry)))
           home_.moved.set(Environment::name_of(entry), Environment::value_of(entry));
       }
-      for (const std::string& name : settings.certificates) {
-        const std::string path = home_.expand_home(name);
-        const auto text = path.starts_with('/') ? read_plain_file(path) : std::nullopt;
-        if (text && text->find("PRIVATE KEY") == std::string::npos) home_.plan.grant_reading(path);
+      for (const std::string& entry : settings.certificates.entries())
+        follow_certificates(Environment::name_of(entry), home_.expand_home(Environment::value_of(entry)));
+      // Yarn 1 lets the variable count only where its own file is silent.
+      if (const auto named = home_.secrets.authorities.get("npm_config_cafile");
+          named && file.path == ".yarnrc") {
+        settings.root.erase("cafile");
+        home_.variables.set("npm_config_cafile", *named);
       }
     }
     for (const std::string& entry : additions.entries()) {
@@ -67,6 +72,16 @@ class ToolSettingsCarrier {
                                   std::string(Environment::value_of(entry))});
     }
     return FilteredFile{print_settings(format, settings.root), std::move(settings.removed)};
+  }
+
+  void follow_certificates(std::string_view variable, const std::string& path) {
+    const auto text = path.starts_with('/') ? read_plain_file(path) : std::nullopt;
+    if (!text) return;
+    if (text->find("PRIVATE KEY") == std::string::npos) home_.plan.grant_reading(path);
+    const std::string source = home_.source(path);
+    if (!source.empty() && !home_.is_writable(source) && !home_.given_variable(variable) &&
+        !home_.secrets.authorities.get(variable))
+      home_.secrets.authorities.set(variable, path);
   }
 
   // Cargo also looks in the folders above the workspace, and stops at a file that it cannot read.

@@ -28,6 +28,8 @@ constexpr std::pair<std::string_view, Unset> trust_variables[] = {
     {"PIP_CERT", Unset::left_alone},
     {"NPM_CONFIG_CAFILE", Unset::left_alone},
     {"npm_config_cafile", Unset::left_alone},
+    {"YARN_CA_FILE_PATH", Unset::left_alone},
+    {"YARN_HTTPS_CA_FILE_PATH", Unset::left_alone},
 };
 
 std::string system_bundle() {
@@ -128,6 +130,10 @@ Result<std::string> extend_trust(std::string_view certificate, const std::string
     environment.set(name, copies[original]);
   }
   return join(*own_trust, "\n") + "\n";
+}
+
+std::string certificates_in(const std::string& path) {
+  return join(read_certificates(path).value_or(Words{}), "\n") + "\n";
 }
 
 Result<> carry_trust(const std::string& folder, const std::string& workspace, Environment& environment) {

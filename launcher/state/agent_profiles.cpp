@@ -6,6 +6,7 @@
 #include "launcher/base/io.hpp"
 #include "launcher/base/location.hpp"
 #include "launcher/state/agent_files.hpp"
+#include "launcher/state/login_store.hpp"
 
 namespace execgate {
 namespace {
@@ -45,11 +46,23 @@ void merge_settings(SettingsNode& settings, const SettingsNode& more) {
   }
 }
 
+// For opencode, which has no model host of its own.
+bool may_use_chatgpt(const ModelSettings& model, const Profile& profile, const Words& command,
+                     const Places& places) {
+  const auto logs_in = [](const std::string& one, const std::string& next) {
+    return (one == "auth" || one == "providers") && next == "login";
+  };
+  return std::ranges::count(model.base_urls, "https://api.openai.com") > 0 ||
+         std::ranges::adjacent_find(command, logs_in) != command.end() ||
+         std::ranges::count(LoginStore(places, profile.name).names(), "chatgpt", provider_of_login) > 0;
+}
+
 ModelSettings read_model_settings(const LoadedPolicy& loaded, const RunOptions& options, const Words& command,
                                   const Places& places) {
   const Profile& profile = *loaded.profile;
   const Environment environment = own_environment();
   ModelSettings model;
+  for (const CredentialRule& rule : loaded.policy.credentials) model.entry_variables.push_back(rule.env);
   for (const StateFolder& state : profile.state) {
     const auto read = [&](const std::string& name) {
       const std::string path = users_agent_file(state, name, places, environment);
@@ -73,6 +86,8 @@ ModelSettings read_model_settings(const LoadedPolicy& loaded, const RunOptions& 
     model.base_urls.emplace_back(*url);
   if (profile.model_hosts.empty() && model.base_urls.empty() && !profile.is_users)
     model.add_providers_with_keys(environment);
+  if (profile.name == "opencode" && may_use_chatgpt(model, profile, command, places))
+    model.base_urls.insert(model.base_urls.end(), {"https://auth.openai.com", "https://chatgpt.com"});
   return model;
 }
 

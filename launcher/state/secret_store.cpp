@@ -1,6 +1,6 @@
 #include "launcher/state/secret_store.hpp"
 
-#include "engine/secrets/credential.hpp"
+#include "engine/secrets/brokering.hpp"
 #include "launcher/base/io.hpp"
 
 namespace execgate {
@@ -21,6 +21,11 @@ Words lines_of_store(std::string_view text) {
     if (!without_padding(line).empty()) lines.emplace_back(without_padding(line));
   }
   return lines;
+}
+
+void forget_variable(Environment& secrets, std::string_view variable) {
+  secrets.unset(variable);
+  secrets.unset(command_key(variable));
 }
 
 Result<> write_store(const Places& places, const Environment& secrets) {
@@ -52,9 +57,14 @@ Result<Environment> read_stored_secrets(const Places& places) {
   return Environment(std::move(lines));
 }
 
+std::string_view variable_of_stored(std::string_view entry) {
+  return entry.substr(0, entry.find_first_of(":="));
+}
+
 Result<> store_secret(const Places& places, std::string_view name, std::string_view value) {
   const Fd lock = TRY(lock_folder(places.state));
   Environment secrets = TRY(read_stored_secrets(places));
+  forget_variable(secrets, variable_of_stored(name));
   secrets.set(name, value);
   return write_store(places, secrets);
 }
@@ -63,7 +73,7 @@ Result<> remove_secrets(const Places& places, std::span<const std::string_view> 
   const Fd lock = TRY(lock_folder(places.state));
   Environment secrets = TRY(read_stored_secrets(places));
   const size_t before = secrets.entries().size();
-  for (const std::string_view name : names) secrets.unset(name);
+  for (const std::string_view name : names) forget_variable(secrets, name);
   if (secrets.entries().size() == before) return fail("no secret is stored for {}", names.front());
   return write_store(places, secrets);
 }

@@ -4,8 +4,9 @@
 
 namespace execgate {
 
-// The values of `execgate secret set`, each under the name of its variable.
+// The values of `execgate secret set`, each under the name of its variable or under command_key().
 Result<Environment> read_stored_secrets(const Places& places);
+std::string_view variable_of_stored(std::string_view entry);
 // Concurrent changes lose nothing.
 Result<> store_secret(const Places& places, std::string_view name, std::string_view value);
 // An error where none of them is stored.

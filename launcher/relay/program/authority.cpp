@@ -7,6 +7,8 @@
 
 #include <map>
 
+#include "engine/secrets/credential.hpp"
+
 namespace execgate::relay {
 namespace {
 
@@ -100,19 +102,23 @@ class RunAuthority final : public Authority {
  public:
   Result<> make_root();
   const std::string& certificate() const override { return root_text_; }
-  void trust(std::string certificates) override { trusted_ = std::move(certificates); }
+  void trust(std::string certificates, std::vector<HostRule> only_for) override {
+    (only_for.empty() ? trusted_ : further_trusted_) = std::move(certificates);
+    if (!only_for.empty()) further_hosts_ = std::move(only_for);
+  }
   Result<TlsStream> accept(const Destination& host, int socket, std::string already_read) override;
   Result<TlsStream> connect(const Destination& host, int socket) override;
 
  private:
   Result<X509*> certificate_for(const Destination& host);
-  Result<TlsContext> make_client_context();
+  static Result<TlsContext> make_client_context(const std::string& trusted);
 
   Key root_key_, host_key_;
   X509Certificate root_;
-  std::string root_text_, trusted_;
+  std::string root_text_, trusted_, further_trusted_;
+  std::vector<HostRule> further_hosts_;
   std::map<std::string, X509Certificate> hosts_;
-  TlsContext server_, client_;
+  TlsContext server_, client_, further_client_;
 };
 
 Result<> RunAuthority::make_root() {
@@ -164,12 +170,12 @@ Result<TlsStream> RunAuthority::accept(const Destination& host, int socket, std:
   return TlsStream(session.release(), socket, std::move(already_read));
 }
 
-Result<TlsContext> RunAuthority::make_client_context() {
+Result<TlsContext> RunAuthority::make_client_context(const std::string& trusted) {
   TlsContext context = TRY(make_context(TLS_client_method()));
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   // Companies often hand out the authority that signs, not its root.
   X509_STORE_set_flags(SSL_CTX_get_cert_store(context.get()), X509_V_FLAG_PARTIAL_CHAIN);
-  const Buffer text(BIO_new_mem_buf(trusted_.data(), static_cast<int>(trusted_.size())));
+  const Buffer text(BIO_new_mem_buf(trusted.data(), static_cast<int>(trusted.size())));
   while (text && BIO_pending(text.get()) > 0) {
     const X509Certificate certificate(PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, nullptr));
     if (certificate) X509_STORE_add_cert(SSL_CTX_get_cert_store(context.get()), certificate.get());
@@ -179,8 +185,10 @@ Result<TlsContext> RunAuthority::make_client_context() {
 }
 
 Result<TlsStream> RunAuthority::connect(const Destination& host, int socket) {
-  if (!client_) client_ = TRY(make_client_context());
-  Session session(SSL_new(client_.get()));
+  const bool trusts_further = any_covers(further_hosts_, host);
+  TlsContext& context = trusts_further ? further_client_ : client_;
+  if (!context) context = TRY(make_client_context(trusts_further ? trusted_ + further_trusted_ : trusted_));
+  Session session(SSL_new(context.get()));
   TRY(openssl_did(session && SSL_set_alpn_protos(session.get(), http_1_1, sizeof http_1_1 - 1) == 0 &&
                       SSL_set1_host(session.get(), host.host().c_str()) == 1 &&
                       (host.name.empty() || SSL_set_tlsext_host_name(session.get(), host.name.c_str()) == 1),

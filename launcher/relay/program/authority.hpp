@@ -15,7 +15,8 @@ class Authority {
   // As PEM.
   virtual const std::string& certificate() const = 0;
   // The PEM certificates that servers are verified against; parsed at the first connection.
-  virtual void trust(std::string certificates) = 0;
+  // With hosts, they are further ones for those.
+  virtual void trust(std::string certificates, std::vector<HostRule> only_for) = 0;
 
   // Towards the sandbox, as `host`.
   virtual Result<TlsStream> accept(const Destination& host, int socket, std::string already_read) = 0;

@@ -44,7 +44,7 @@ struct LimitedCall {
 constexpr LimitedCall limited_calls[] = {
     {SYS_socket, 0, UINT32_MAX, AF_INET}, {SYS_socket, 0, UINT32_MAX, AF_INET6},
     {SYS_ioctl, 1, UINT32_MAX, FIONBIO},  {SYS_mmap, 2, PROT_EXEC, 0},
-    {SYS_mprotect, 2, PROT_EXEC, 0},
+    {SYS_mprotect, 2, PROT_EXEC, 0},      {SYS_socketpair, 1, UINT32_MAX, SOCK_SEQPACKET},
 };
 
 Result<> load_filter() {

@@ -56,14 +56,18 @@ class Orders {
     shared_.authority = or_throw(Authority::create());
     Supervisor::tell(Certificate{shared_.authority->certificate()});
   }
-  void obey(const Trust& /*order*/) {
-    if (shared_.authority) shared_.authority->trust(or_throw(read_all(attached_.at(0).get(), SIZE_MAX / 2)));
+  void obey(const Trust& order) {
+    if (shared_.authority)
+      shared_.authority->trust(or_throw(read_all(attached_.at(0).get(), SIZE_MAX / 2)), order.only_for);
+  }
+  void obey(const UseKeeper& /*order*/) {
+    attached_.resize(2);
+    shared_.keeper.use(std::move(attached_[0]), std::move(attached_[1]));
   }
   void obey(const AddCredential& order) { shared_.credentials.push_back(order.credential); }
   void obey(const SetSecret& order) {
-    for (Credential& credential : shared_.credentials) {
-      if (credential.name == order.name) credential.secret = order.value;
-    }
+    shared_.set_secret(order.name, order.source, order.value);
+    shared_.keeper.forget_command(order.name);
   }
   void obey(const ProxyLogins& order) { shared_.proxy_logins = order; }
   void obey(const NameServers& order) { dns_.use(order); }

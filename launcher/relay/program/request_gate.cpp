@@ -31,7 +31,8 @@ RequestGate::RequestGate(Shared& shared, InterceptedConnection& connection)
       job_(std::move(connection.job)),
       host_(connection.host),
       has_rules_(connection.inspection.has_rules),
-      conversation_(conversation_options(connection, job_.number()), credentials_for(shared, connection)) {}
+      conversation_(conversation_options(connection, job_.number()), credentials_for(shared, connection)),
+      secrets_(shared, conversation_, host_, connection.is_tls) {}
 
 void RequestGate::judge(const std::function<void()>& resume) {
   if (has_rules_ && !has_verdict_) {
@@ -45,8 +46,9 @@ void RequestGate::judge(const std::function<void()>& resume) {
                                    own.error().message)},
                resume);
   }
-  has_verdict_ = false;
-  conversation_.admit({});
+  const auto admitted = secrets_.advance(resume);
+  if (!admitted) return ask(Refused{job_.number(), admitted.error().message}, resume);
+  has_verdict_ = !*admitted;
 }
 
 void RequestGate::redial(const std::function<void(Result<Fd>)>& on_dialled) {

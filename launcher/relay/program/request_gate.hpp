@@ -2,6 +2,7 @@
 
 #include "engine/http/conversation.hpp"
 #include "launcher/relay/program/interception.hpp"
+#include "launcher/relay/program/secret_gate.hpp"
 
 namespace execgate::relay {
 
@@ -11,7 +12,7 @@ class RequestGate {
   RequestGate(Shared& shared, InterceptedConnection& connection);
 
   Conversation& conversation() { return conversation_; }
-  bool has_work() { return !waits_ && conversation_.held_request() != nullptr; }
+  bool has_work() { return !waits_ && !secrets_.waits() && conversation_.held_request() != nullptr; }
   // Takes the next step with the held request. Where that must wait, `resume` is called after it.
   void judge(const std::function<void()>& resume);
   // The number of the question that it waits on; 0 for none.
@@ -29,6 +30,7 @@ class RequestGate {
   Destination host_;
   bool has_rules_;
   Conversation conversation_;
+  SecretGate secrets_;
   bool waits_ = false;
   bool has_verdict_ = false;
   uint64_t questions_ = 0;

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "launcher/relay/program/authority.hpp"
+#include "launcher/relay/program/keeper_link.hpp"
 #include "launcher/relay/program/pipe_pool.hpp"
 #include "launcher/relay/program/supervisor.hpp"
 
@@ -17,6 +18,7 @@ using Descriptor = asio::posix::basic_stream_descriptor<asio::io_context::execut
 struct Shared {
   Supervisor supervisor;
   std::deque<Credential> credentials;
+  KeeperLink keeper{*this};
   ProxyLogins proxy_logins;
   std::unique_ptr<Authority> authority;  // null until it is ordered
 
@@ -35,6 +37,14 @@ struct Shared {
     Descriptor descriptor(*context, fd.get());
     fd.release();
     return descriptor;
+  }
+  void set_secret(const std::string& name, Credential::Source source, const std::string& value) {
+    for (Credential& credential : credentials) {
+      const bool is_login = credential.source == Credential::Source::login;
+      if (credential.name != name || is_login != (source == Credential::Source::login)) continue;
+      credential.secret = value;
+      credential.source = source;
+    }
   }
   void stop_if_finished() {
     if (finishing && still_sending == 0) context->stop();

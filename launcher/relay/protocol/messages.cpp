@@ -4,6 +4,7 @@
 #include <boost/pfr/core.hpp>
 
 #include "engine/wire/byte_reader.hpp"
+#include "launcher/relay/protocol/errands.hpp"
 
 // A message is its index in the variant, and then its members in their order. Numbers are big-endian, and a
 // text or a list follows its length.
@@ -75,6 +76,23 @@ std::string encode(const Order& order) {
 
 std::string encode(const Report& report) {
   return encode_any(report);
+}
+
+std::string encode(const Errand& errand) {
+  return encode_any(errand);
+}
+
+std::string encode(const Outcome& outcome) {
+  return encode_any(std::variant<Outcome>(outcome));
+}
+
+std::optional<Errand> decode_errand(std::string_view bytes) {
+  return decode_any<Errand>(bytes);
+}
+
+std::optional<Outcome> decode_outcome(std::string_view bytes) {
+  const auto message = decode_any<std::variant<Outcome>>(bytes);
+  return message ? std::optional(std::get<0>(*message)) : std::nullopt;
 }
 
 std::optional<Order> decode_order(std::string_view bytes) {

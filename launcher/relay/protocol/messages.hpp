@@ -25,13 +25,18 @@ struct Inspection {
 
 struct MakeAuthority {};
 // With a file of PEM certificates, which servers are verified against.
-struct Trust {};
+struct Trust {
+  std::vector<HostRule> only_for{};  // where there are some, it adds to the other file for them
+};
+// With the keeper's socket, and perhaps the sealed environment for its commands.
+struct UseKeeper {};
 struct AddCredential {
   Credential credential;
 };
-// An empty value takes the secret back.
+// For a secret of the store. An empty value takes it back, unless a command gives it.
 struct SetSecret {
   std::string name, value;
+  Credential::Source source = Credential::Source::store;
 };
 // Values of Proxy-Authorization.
 struct ProxyLogins {
@@ -71,7 +76,7 @@ struct Verdict {
 struct Finish {};
 
 using Order = std::variant<MakeAuthority, Trust, AddCredential, SetSecret, ProxyLogins, NameServers, Query,
-                           OpenTunnel, Cancel, Carry, Verdict, Finish>;
+                           OpenTunnel, Cancel, Carry, Verdict, Finish, UseKeeper>;
 
 // Reports, from the relay. The supervisor trusts none of their contents.
 

@@ -1,0 +1,120 @@
+"""Secrets that come from a command, and those that change during a run."""
+import subprocess
+import time
+
+import pytest
+
+from credentials.provider import jwt, new_secret
+from credentials.service import assert_only_the_relay_holds, policy
+from harness import needs_release_build
+
+CURL = "curl -s -o /dev/null -w '%{http_code}\\n' --oauth2-bearer $DEPLOY_TOKEN https://api.test/"
+any_view = pytest.mark.only(setting="laptop", reason="the relay does this, whatever the view")
+
+
+@pytest.fixture
+def vault(box, provider):
+    """DEPLOY_TOKEN comes from a program that needs a secret of its own, and notes where it ran."""
+    box.env["VAULT_TOKEN"] = new_secret()
+    box.install("vault", f'#!/bin/sh\n[ "$VAULT_TOKEN" = {box.env["VAULT_TOKEN"]} ] || exit 1\n'
+                f"pwd >>{box.outside}/runs; cat {box.outside}/token\n")
+    assert box.execgate("secret", "set", "DEPLOY_TOKEN", "--command", "vault").returncode == 0
+
+    def rotate(token=None):
+        provider.access = token or new_secret()
+        box.write(box.outside / "token", provider.access + "\n")
+    rotate()
+    return rotate
+
+
+def runs(box):
+    return (box.outside / "runs").read_text().split()
+
+
+def start_client(box, **options):
+    run = box.spawn([box.binary, "run", "--policy", box.policy_file(policy()), "--", "bash", "-c",
+                     f"echo; while read; do {CURL}; done"], stdin=subprocess.PIPE, **options)
+    run.stdout.readline()
+
+    def request():
+        print(file=run.stdin, flush=True)
+        return int(run.stdout.readline())
+    return run, request
+
+
+def test_the_command_runs_outside_once_and_again_after_a_refusal(box, vault):
+    box.run("true", policy())
+    assert not (box.outside / "runs").exists()
+    assert box.run(f"for i in 1 2 3; do {CURL} & done; wait", policy()).stdout == "200\n" * 3 and runs(box) == ["/"]
+    _, request = start_client(box)
+    assert request() == 200
+    vault()
+    assert [request() for _ in "123"] == [401, 200, 200] and len(runs(box)) == 3
+
+
+@any_view
+@pytest.mark.parametrize("cause", ["ttl", "exp"])
+def test_a_stale_value_is_renewed(box, vault, cause):
+    box.execgate("secret", "set", "DEPLOY_TOKEN", "--command", "vault", "--ttl", "0" if cause == "ttl" else "600")
+    _, request = start_client(box)
+    for _ in "12":
+        vault(jwt({"exp": int(time.time()) + 5}, new_secret()) if cause == "exp" else None)
+        assert request() == 200
+
+
+@any_view
+def test_refusals_do_not_run_it_without_end(box, vault, provider):
+    provider.access = None
+    box.run(f"for i in $(seq 16); do {CURL}; done", policy())
+    assert len(runs(box)) == 11
+
+
+@any_view
+@pytest.mark.parametrize("command, cause", [
+    ("echo locked >&2; exit 3", "status 3: locked"), ("true", "empty"), ("yes", "too much"),
+    ("echo a; echo b", "one line"), ("~/ws/bin/vault", "the sandbox can change"),
+    ("sh $HOME/link", "the sandbox can change")])
+def test_a_failing_command_sends_nothing(box, provider, command, cause):
+    (box.home / "link").symlink_to(box.write("bin/vault", "#!/bin/sh\necho planted\n", 0o755))
+    box.execgate("secret", "set", "DEPLOY_TOKEN", "--command", command)
+    result = box.run(CURL, policy())
+    assert result.stdout == "502\n" and cause in result.stderr and provider.requests == []
+
+
+@any_view
+def test_a_program_in_the_workspace_is_not_taken(box, vault):
+    box.write("bin/vault", "#!/bin/sh\necho planted\n", 0o755)
+    assert box.run(CURL, policy(), env={"PATH": f"{box.ws}/bin:bin:{box.env['PATH']}"}).stdout == "200\n"
+
+
+@needs_release_build
+def test_only_the_relay_has_the_value_in_its_memory(box, vault, provider):
+    run, request = start_client(box)
+    assert request() == 200
+    assert_only_the_relay_holds(run, [provider.access], [box.env["VAULT_TOKEN"]])
+
+
+@any_view
+def test_ghs_login_is_used_once_it_is_asked_for(box, provider):
+    box.install("gh", f'#!/bin/sh\necho "${{GH_TOKEN:-{provider.issue("")["access_token"]}}}"\n')
+    box.execgate("secret", "set", "github", "--command", "gh auth token")
+    box.run("curl -H \"Authorization: token $GH_TOKEN\" https://api.github.com/", policy())
+    assert provider.values() == [f"Bearer {provider.access}"]
+    assert "(from a command)" in box.execgate("secret", "ls").stdout
+
+
+@needs_release_build
+def test_set_and_rm_reach_a_live_run(box, provider):
+    first, second = new_secret(), new_secret()
+    box.bare(f"echo {first} | execgate secret set DEPLOY_TOKEN")
+    run, request = start_client(box)
+    request()
+    assert box.bare(f"echo {second} | execgate secret set DEPLOY_TOKEN").stdout.startswith("reached the run of bash")
+    request()
+    assert_only_the_relay_holds(run, [second], [first])
+    box.execgate("secret", "set", "DEPLOY_TOKEN", "--command", "echo from-a-command")
+    request()
+    assert "restart" not in box.execgate("secret", "rm", "DEPLOY_TOKEN").stdout
+    request()
+    assert provider.values() == [f"Bearer {value}" for value in (first, second, "from-a-command", "proxy-managed")]
+    assert "needs a restart for GH_TOKEN" in box.bare(f"echo {first} | execgate secret set github").stdout

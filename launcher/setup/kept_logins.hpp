@@ -1,0 +1,38 @@
+#pragma once
+
+#include <set>
+
+#include "launcher/setup/untrusted_folder.hpp"
+#include "launcher/state/login_store.hpp"
+#include "launcher/state/policy_loader.hpp"
+
+namespace execgate {
+
+// A run's logins: the store that has their tokens, and the agent's login file, which has their placeholders.
+class KeptLogins {
+ public:
+  // Null where the agent's login is left to the sandbox. Real tokens in its file move into the store.
+  static Result<std::unique_ptr<KeptLogins>> open(const RunOptions& options, const Profile& profile,
+                                                  const Places& places);
+  KeptLogins(const LoginProvider& provider, LoginStore store, std::string file)
+      : provider(provider), store(std::move(store)), file_(std::move(file)) {}
+  // Forgets the logins that the file has named and names no more. Some agents log out in no other way.
+  ~KeptLogins();
+  // Notes which logins the file names now.
+  void note_file();
+
+  const LoginProvider& provider;
+  const LoginStore store;
+
+ private:
+  std::optional<std::string> read_file() const;
+  Result<> move_tokens_to_store() const;
+
+  std::string file_;
+  std::set<std::string> noted_;
+};
+
+// Moves the login files that release 0.1.0 left in an agent's state folder to the one that workspaces share.
+Result<> share_old_logins(const Profile& profile, const StateFolder& state, const Places& places);
+
+}  // namespace execgate
