@@ -8,8 +8,10 @@
 #include "launcher/gates/socket/private/private_unix_access.hpp"
 #include "launcher/relay/secret_handover.hpp"
 #include "launcher/run/live_policy.hpp"
+#include "launcher/run/snapshot_setup.hpp"
 #include "launcher/run/supervise.hpp"
 #include "launcher/sandbox/view_choice.hpp"
+#include "launcher/snapshots/workspace_lock.hpp"
 #include "launcher/state/state_upkeep.hpp"
 
 namespace execgate {
@@ -51,6 +53,15 @@ class Run {
     TRY(set_up());
     TRY(open_gates());
     follow_changes();
+    if (wants_snapshots(request_)) snapshots_ = TRY(begin_snapshots(loop_, places_, *sandbox_, *judge_));
+    auto status = run_command();
+    // The terminal is the user's again.
+    if (snapshots_) snapshots_->finish(0);
+    return status;
+  }
+
+ private:
+  Result<int> run_command() {
     wipe_dead_stack();
     const auto prompt = options_.prompt ? Terminal::Prompt::on : Terminal::Prompt::off;
     const auto terminal = TRY(Terminal::create(loop_, view(), *desk_, prompt, options_.audit == "-"));
@@ -68,13 +79,13 @@ class Run {
     auto status = supervise(loop_, *tracer_, *terminal, root.process, namespaces_.get(),
                             [this](pid_t process) { return secrets_.is_own_process(process); });
     desk_->withdraw_all();
+    if (snapshots_) snapshots_->stop();
     listener_->stop();
     relay_.finish();
     secrets_.note_end();
     return status;
   }
 
- private:
   const View& view() const { return namespaces_ ? namespaces_->view() : View::own(); }
 
   Result<> open_desk() {
@@ -111,6 +122,7 @@ class Run {
     const GateServices services{loop_, *listener_, backend_->lineages(), *arbiter_};
     files_ = TRY(FileGate::create(services, request_, *sandbox_, view()));
     network_ = TRY(backend_->guard_network({services, policy_, *sandbox_, relay_, namespaces_.get()}));
+    sandbox_->commands.finds_destructive = wants_snapshots(request_);
     judge_.emplace(loaded_.policy, sandbox_->commands,
                    [this](const std::string& path) { return sandbox_->may_write(path); });
     judge_->hide([this](const std::string& path) { return sandbox_->hides(path); });
@@ -168,6 +180,7 @@ class Run {
   std::optional<ExecJudge> judge_;
   std::unique_ptr<Backend::ExecGates> execs_;
   std::optional<LivePolicy> live_;
+  std::unique_ptr<RunSnapshots> snapshots_;
 };
 
 }  // namespace
@@ -180,6 +193,7 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   LoadedPolicy loaded = TRY(load_policy(options, options.command, places));
   if (adjust) TRY(adjust(loaded.policy));
   const InheritedState inherited = TRY(InheritedState::take_over());
+  const Fd keeps_undo_out = TRY(lock_for_run(places, loaded.workspace));
   const auto loop = TRY(EventLoop::create());
   RelayClient relay(*loop);
   SecretHandover secrets(relay, options, places);

@@ -1,0 +1,22 @@
+#include "launcher/run/snapshot_setup.hpp"
+
+namespace execgate {
+
+// A container's workspace goes with it, and a run inside another has the outer one's snapshots.
+bool wants_snapshots(const SetupRequest& request) {
+  if (request.options.snapshots) return *request.options.snapshots;
+  return request.loaded.profile->name != "none" && ::getpid() != 1 && !Lineages::is_in_any_run(::getpid());
+}
+
+Result<std::unique_ptr<RunSnapshots>> begin_snapshots(EventLoop& loop, const Places& places,
+                                                      const SandboxDescription& sandbox, ExecJudge& judge) {
+  PathRules rules = sandbox.plan.rules;
+  // Unconfined, the agent can change what the policy hides.
+  if (!sandbox.confines_files)
+    std::erase_if(rules.protected_paths, [](const ProtectedPath& each) { return each.layer.has_value(); });
+  auto snapshots = TRY(RunSnapshots::begin(loop, places, rules));
+  judge.before_destructive = std::bind_front(&RunSnapshots::take_before, snapshots.get());
+  return snapshots;
+}
+
+}  // namespace execgate
