@@ -22,7 +22,7 @@ Result<std::optional<FileVersion>> version_of(const Objects& objects, const std:
   return FileVersion{entry->mode, TRY(objects.read(entry->content))};
 }
 
-Result<FilePatch> patch_of(const Objects& objects, const Change& change) {
+Result<FilePatch> patch_of(const Objects& objects, const PathChange& change) {
   if (change.left_out() != nullptr || (!has_text(change.before) && !has_text(change.after)))
     return FilePatch{};
   const bool is_same =
@@ -32,7 +32,7 @@ Result<FilePatch> patch_of(const Objects& objects, const Change& change) {
 }
 
 // What a patch has no form for. Empty for any other change.
-std::string remark_on(const Change& change) {
+std::string remark_on(const PathChange& change) {
   if (const TreeEntry* entry = change.left_out())
     return fmt::format("{}; left out of the snapshots: {}", change.verb(), entry->why_left_out());
   if (has_text(change.before) || has_text(change.after)) return "";

@@ -31,7 +31,7 @@ Result<PathSet> changed_after_run(const WorkspaceHistory& history, const Snapsho
                                   const Content& now) {
   const auto changed_since = [&](const Snapshot& earlier) -> Result<PathSet> {
     PathSet paths;
-    for (Change& change : TRY(compare_snapshots(history.store->objects(), earlier.top, now)))
+    for (PathChange& change : TRY(compare_snapshots(history.store->objects(), earlier.top, now)))
       paths.insert(std::move(change.path));
     return paths;
   };
@@ -46,7 +46,7 @@ Result<PathSet> changed_after_run(const WorkspaceHistory& history, const Snapsho
 }
 
 // The line for a step. All of git's own files share one, or among later changes, all of its objects.
-std::string step_line(const Change& step, bool is_later) {
+std::string step_line(const PathChange& step, bool is_later) {
   const auto part = part_in_git_folder(step.path);
   if (part && !part->empty() && self_running_kind(step.path).empty() &&
       (!is_later || part->starts_with("objects/"))) {
@@ -62,10 +62,10 @@ std::string step_line(const Change& step, bool is_later) {
                      shell_quoted(step.path + (is_folder ? "/" : "")));
 }
 
-Words step_lines(const Changes& steps, const PathSet& later, bool are_later) {
+Words step_lines(const PathChanges& steps, const PathSet& later, bool are_later) {
   Words lines;
   PathSet seen;
-  for (const Change& step : steps) {
+  for (const PathChange& step : steps) {
     if (later.contains(step.path) != are_later) continue;
     if (std::string line = step_line(step, are_later); seen.insert(line).second)
       lines.push_back(std::move(line));
@@ -74,10 +74,10 @@ Words step_lines(const Changes& steps, const PathSet& later, bool are_later) {
 }
 
 void print_untouched(const UndoPlan& plan) {
-  for (const Change& each : plan.lost)
+  for (const PathChange& each : plan.lost)
     fmt::print("Cannot bring back {} (left out: {})\n", shell_quoted(each.path),
                each.left_out()->why_left_out());
-  for (const Change& each : plan.kept)
+  for (const PathChange& each : plan.kept)
     fmt::print("Leaving {} in place (left out: {})\n", shell_quoted(each.path),
                each.left_out()->why_left_out());
 }
@@ -97,8 +97,8 @@ void print_plan(const WorkspaceHistory& history, const Snapshot& target, const U
   print_untouched(plan);
 }
 
-bool is_same_step(const Change& one, const Change& other) {
-  const auto content = [](const Change& step) {
+bool is_same_step(const PathChange& one, const PathChange& other) {
+  const auto content = [](const PathChange& step) {
     return step.before && !step.before->is_folder() ? step.before->content : "";
   };
   return one.path == other.path && content(one) == content(other);
@@ -130,11 +130,11 @@ Result<int> run_undo(const Arguments& arguments) {
       report("nothing was changed; --yes undoes without asking");
       return exit_declined;
     }
-    const Changes shown = std::move(plan.steps);
+    const PathChanges shown = std::move(plan.steps);
     now = TRY(scan());
     plan = TRY(plan_undo(objects, now, target.top, chosen));
     // An editor's `git status` rewrites the index at any time.
-    const auto is_news = [](const Change& step) { return !step.path.ends_with(".git/index"); };
+    const auto is_news = [](const PathChange& step) { return !step.path.ends_with(".git/index"); };
     if (!std::ranges::equal(shown | std::views::filter(is_news), plan.steps | std::views::filter(is_news),
                             is_same_step))
       return fail("nothing was changed, as the workspace changed while you were asked; run this again");

@@ -5,7 +5,8 @@ namespace execgate {
 // A container's workspace goes with it, and a run inside another has the outer one's snapshots.
 bool wants_snapshots(const SetupRequest& request) {
   if (request.options.snapshots) return *request.options.snapshots;
-  return request.loaded.profile->name != "none" && ::getpid() != 1 && !Lineages::is_in_any_run(::getpid());
+  return request.loaded.profile->name != "none" && ::getpid() != 1 &&
+         !Lineages::share_a_sandbox(::getpid(), ::getppid());
 }
 
 Result<std::unique_ptr<RunSnapshots>> begin_snapshots(EventLoop& loop, const Places& places,

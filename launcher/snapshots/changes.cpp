@@ -47,17 +47,17 @@ struct Comparison {
   }
 
   const Objects& objects;
-  Changes changes{};
+  PathChanges changes{};
   size_t git_folder_size = 0;
 };
 
 }  // namespace
 
-const TreeEntry* Change::left_out() const {
+const TreeEntry* PathChange::left_out() const {
   return after && !after->is_held() ? &*after : before && !before->is_held() ? &*before : nullptr;
 }
 
-Result<Changes> compare_snapshots(const Objects& objects, const Content& before, const Content& after) {
+Result<PathChanges> compare_snapshots(const Objects& objects, const Content& before, const Content& after) {
   Comparison comparison{objects};
   const Tree new_roots = TRY(read_tree(objects, after));
   for (const TreeEntry& root : TRY(read_tree(objects, before))) {

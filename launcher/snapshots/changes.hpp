@@ -5,7 +5,7 @@
 namespace execgate {
 
 // How one path differs between two snapshots.
-struct Change {
+struct PathChange {
   std::string path;  // relative to the workspace, which is "."; absolute in a linked git folder
   std::optional<TreeEntry> before;
   std::optional<TreeEntry> after;
@@ -21,9 +21,9 @@ struct Change {
 };
 
 // A folder comes right before what is in it.
-using Changes = std::vector<Change>;
+using PathChanges = std::vector<PathChange>;
 
-Result<Changes> compare_snapshots(const Objects& objects, const Content& before, const Content& after);
+Result<PathChanges> compare_snapshots(const Objects& objects, const Content& before, const Content& after);
 
 // Whether a path is one of `chosen` or lies below one. With none chosen, all are.
 bool is_chosen(std::string_view path, const Words& chosen);

@@ -77,11 +77,11 @@ class Restorer {
       : objects_(objects), workspace_(workspace), progress_(progress) {}
 
   // What a rename cannot replace.
-  static bool must_go_first(const Change& step) {
+  static bool must_go_first(const PathChange& step) {
     return step.before && (!step.after || is_a_folder(step.before) != is_a_folder(step.after));
   }
 
-  Result<> remove(const Change& step) {
+  Result<> remove(const PathChange& step) {
     if (!must_go_first(step)) return {};
     const int folder = TRY(enter(step, folder_of(place_of(step))));
     const char* name = step.before->name.c_str();
@@ -90,7 +90,7 @@ class Restorer {
     return checked(::unlinkat(folder, name, is_a_folder(step.before) ? AT_REMOVEDIR : 0), "cannot remove it");
   }
 
-  Result<> create(const Change& step) {
+  Result<> create(const PathChange& step) {
     if (!step.after || (is_a_folder(step.before) && is_a_folder(step.after))) return {};
     const TreeEntry& wanted = *step.after;
     const int folder = TRY(enter(step, folder_of(place_of(step))));
@@ -113,18 +113,18 @@ class Restorer {
     return replaced;
   }
 
-  Result<> set_folder_mode(const Change& step) {
+  Result<> set_folder_mode(const PathChange& step) {
     if (!is_a_folder(step.after)) return {};
     TRY(enter(step, place_of(step)));
     return chain_.set_mode(step.after->mode);
   }
 
  private:
-  std::string place_of(const Change& step) const {
+  std::string place_of(const PathChange& step) const {
     return step.path == workspace_entry ? workspace_ : path_in(workspace_, step.path);
   }
 
-  Result<int> enter(const Change& step, std::string_view path) {
+  Result<int> enter(const PathChange& step, std::string_view path) {
     return chain_.enter(step.git_folder_size == 0 ? workspace_ : step.path.substr(0, step.git_folder_size),
                         path);
   }
@@ -176,17 +176,17 @@ class Restorer {
 };
 
 // A lock that git held while the snapshot was taken would stop every later git.
-bool is_git_lock(const Change& change) {
+bool is_git_lock(const PathChange& change) {
   return !change.before && change.path.ends_with(".lock") && part_in_git_folder(change.path);
 }
 
 // Of another worktree or submodule only the settings are known, so one that came or went is left as it is.
-bool is_other_checkout(const Change& change) {
+bool is_other_checkout(const PathChange& change) {
   return change.git_folder_size != 0 && is_a_folder(change.before) != is_a_folder(change.after) &&
          self_running_kind(change.path_in_repository()).empty();
 }
 
-bool is_wanted(const Change& change, const Words& chosen) {
+bool is_wanted(const PathChange& change, const Words& chosen) {
   const auto lies_below = [&](const std::string& path) { return is_within(path, change.path); };
   return is_chosen(change.path, chosen) || (is_a_folder(change.after) && !is_a_folder(change.before) &&
                                             std::ranges::any_of(chosen, lies_below));
@@ -201,7 +201,7 @@ Result<UndoPlan> plan_undo(const Objects& objects, const Content& now, const Con
   std::string skipped;                       // with all below it
   std::string removed;                       // the same
   std::set<std::string, std::less<>> stays;  // folders that hold what is not removed
-  for (Change& change : TRY(compare_snapshots(objects, now, target))) {
+  for (PathChange& change : TRY(compare_snapshots(objects, now, target))) {
     if (!is_wanted(change, chosen) || is_git_lock(change)) continue;
     if (!skipped.empty() && is_within(change.path, skipped)) continue;
     if (is_a_folder(change.before) && !is_a_folder(change.after) &&
@@ -223,16 +223,16 @@ Result<UndoPlan> plan_undo(const Objects& objects, const Content& now, const Con
       continue;
     (change.after ? plan.lost : plan.kept).push_back(std::move(change));
   }
-  std::erase_if(plan.steps, [&](const Change& step) { return !step.after && stays.contains(step.path); });
+  std::erase_if(plan.steps, [&](const PathChange& step) { return !step.after && stays.contains(step.path); });
   return plan;
 }
 
-Words carry_out(const Changes& steps, const Objects& objects, const std::string& workspace,
+Words carry_out(const PathChanges& steps, const Objects& objects, const std::string& workspace,
                 Progress& progress) {
   Restorer restorer(objects, workspace, progress);
   Words failures;
-  const auto pass = [&](auto&& in_order, Result<> (Restorer::*act)(const Change&)) {
-    for (const Change& step : in_order) {
+  const auto pass = [&](auto&& in_order, Result<> (Restorer::*act)(const PathChange&)) {
+    for (const PathChange& step : in_order) {
       if (const auto done = (restorer.*act)(step); !done)
         failures.push_back(fmt::format("{}: {}", shell_quoted(step.path), done.error().message));
     }

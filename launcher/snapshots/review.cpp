@@ -42,7 +42,8 @@ Result<Words> files_that_git_runs(const Objects& objects, const Content& top) {
   return paths;
 }
 
-Result<std::string> what_runs_outside(const Objects& objects, const Change& change, const Words& run_by_git) {
+Result<std::string> what_runs_outside(const Objects& objects, const PathChange& change,
+                                      const Words& run_by_git) {
   if (!change.after || change.after->is_folder()) return "";
   const std::string path = change.path_in_repository();
   std::string kind(self_running_kind(path));
@@ -61,7 +62,7 @@ Result<std::string> what_runs_outside(const Objects& objects, const Change& chan
   return kind + ": " + first_few(*names, 4);
 }
 
-bool is_worth_showing(const Change& change) {
+bool is_worth_showing(const PathChange& change) {
   using enum TreeEntry::Kind;
   const auto is_any = [&](TreeEntry::Kind kind) {
     return (change.before && change.before->kind == kind) || (change.after && change.after->kind == kind);
@@ -82,12 +83,12 @@ bool is_history(std::string_view part_in_git) {
 
 Result<Review> review_changes(const Objects& objects, const Content& before, const Content& after,
                               const Words& chosen) {
-  Changes changes = TRY(compare_snapshots(objects, before, after));
+  PathChanges changes = TRY(compare_snapshots(objects, before, after));
   const Words run_by_git = changes.empty() ? Words() : TRY(files_that_git_runs(objects, after));
   Words chosen_in_git = chosen;
   std::erase_if(chosen_in_git, [](const std::string& path) { return !part_in_git_folder(path); });
   Review review;
-  for (Change& change : changes) {
+  for (PathChange& change : changes) {
     if (!is_chosen(change.path, chosen) || !is_worth_showing(change)) continue;
     std::string runs_outside = TRY(what_runs_outside(objects, change, run_by_git));
     const std::string path = change.path_in_repository();

@@ -5,7 +5,7 @@
 namespace execgate {
 
 struct ReviewedChange {
-  Change change;
+  PathChange change;
   std::string runs_outside;  // what kind of thing it is, if it runs by itself outside the sandbox; printable
 };
 
