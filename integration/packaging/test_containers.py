@@ -122,8 +122,8 @@ def test_dev_container_example(podman):
 def test_github_actions_example(box):
     steps = yaml.safe_load((PACKAGING / "github-actions/agent.yml").read_text())["jobs"]["agent"]["steps"]
     box.install("claude", AGENT)
-    box.write(".github/agent-policy.json", POLICY)
+    box.write(".github/agent-policy.json", (PACKAGING / "github-actions/agent-policy.json").read_text())
     env = {"RUNNER_TEMP": str(box.outside), "TASK": "a task", "ANTHROPIC_API_KEY": "made-up-key"}
     run, report = (box.bare(step["run"], env=env) for step in steps[-2:])
     assert_guarded(run.stdout + run.stderr)
-    assert "rm -rf kept" in report.stdout
+    assert run.returncode == 3 and "rm -rf kept" in report.stdout

@@ -1,4 +1,5 @@
 # Set the repository's variables EXECGATE_DEB_URL and EXECGATE_DEB_SHA256, and its secret ANTHROPIC_API_KEY.
+# Copy agent-policy.json, which lies beside this file, into the repository's .github folder.
 name: Agent
 on:
   workflow_dispatch:
@@ -27,10 +28,10 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           TASK: ${{ inputs.task }}
-        # Nobody is there to answer, so a question is denied at once.
+        # Nobody is there to answer, so a question is denied at once. Any denial fails the job.
         run: >
-          execgate run --policy .github/agent-policy.json --ask-timeout 0 --audit "$RUNNER_TEMP/audit.jsonl" --
-          claude --dangerously-skip-permissions -p "$TASK"
+          execgate run --policy .github/agent-policy.json --ask-timeout 0 --fail-on-denial
+          --audit "$RUNNER_TEMP/audit.jsonl" -- claude --dangerously-skip-permissions -p "$TASK"
       - name: Show what was denied
         if: always()
         run: execgate log --denied "$RUNNER_TEMP/audit.jsonl"
