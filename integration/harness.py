@@ -203,9 +203,10 @@ class Sandbox:
         return Approver(self.control)
 
     def audit(self, **wanted):
-        """The audit records whose fields have the wanted values."""
+        """The audit records whose fields have the wanted values. Unless `kind` is one of them, only decisions."""
         records = [json.loads(line) for line in self.audit_path.read_text().splitlines()]
-        return [record for record in records if wanted.items() <= record.items()]
+        return [record for record in records
+                if wanted.items() <= record.items() and (record["decision"] or "kind" in wanted)]
 
     def close(self):
         for process in self.processes:

@@ -15,7 +15,7 @@ add_layer(snapshots USES launcher_state engine_changes ${LIBCRYPTO})
 add_layer(run USES launcher_gates launcher_terminal launcher_snapshots)
 add_layer(cli USES launcher_run engine_learn engine_export EXCLUDE /cli/main.cpp)
 
-target_compile_definitions(launcher_cli PRIVATE EXECGATE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS EXECGATE_VERSION="${PROJECT_VERSION}")
 
 add_executable(execgate cli/main.cpp)
 target_link_libraries(execgate PRIVATE launcher_cli)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <set>
@@ -51,6 +52,25 @@ struct Setting {
   std::optional<Layer> layer{};  // none for the default posture
 };
 
+constexpr uint64_t unlimited = UINT64_MAX;
+
+// Where records go besides the run's own log.
+struct AuditSink {
+  std::string socket{};
+  bool is_syslog = false;
+  bool is_required = true;  // but for a report-only file's, which must not stop anything
+  bool operator==(const AuditSink&) const = default;
+};
+
+// A file that went into a policy.
+struct PolicySource {
+  std::string name{};
+  Layer layer = Layer::run;
+  std::string sha256{};
+  bool reports_only = false;
+  bool operator==(const PolicySource&) const = default;
+};
+
 // The rules in force, all layers merged. As constructed, it is the default posture.
 struct Policy {
   std::vector<CommandRule> allow, ask, deny;
@@ -65,6 +85,15 @@ struct Policy {
   std::vector<Entry> read, write, hide;
   std::vector<Entry> http_allow, http_ask, http_deny;
   bool requires_private_view = false;
+  bool forbids_boxes = false;
+  bool forbids_docker = false;
+  std::optional<uint64_t> max_processes, max_memory, max_time;  // sizes in bytes, times in seconds
+  std::optional<uint64_t> log_age, log_size, home_age;
+  std::vector<AuditSink> audit_sinks;
+  Words approver_groups;  // only their members answer the organisation's questions
+  std::vector<PolicySource> sources;
+  // The policy that would hold if its report-only files were enforced. Null where there are none.
+  std::shared_ptr<const Policy> if_enforced;
   std::vector<CredentialRule> credentials;
   std::set<std::string_view> closed_keys;  // allow lists that only the organisation can add to
 

@@ -43,6 +43,15 @@ struct Ruling {
   std::string reason{};          // ends the refusal line: the rule's reason, or a cause
   std::string reading{};         // the form of the action that matched, where it is not the plain one
   MissingRule missing{};
+  // What report-only files would make of the action, where that is stricter.
+  std::optional<Decision> would_be{};
+  std::string would_be_rule{};
+
+  void note_report(const Ruling& if_enforced) {
+    const bool is_stricter = if_enforced.decision > decision;
+    would_be = is_stricter ? std::optional(if_enforced.decision) : std::nullopt;
+    would_be_rule = is_stricter ? if_enforced.rule : "";
+  }
 };
 
 }  // namespace execgate

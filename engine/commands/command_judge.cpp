@@ -83,22 +83,37 @@ struct CommandJudge::Rules {
     use(the_policy);
   }
 
+  struct Compiled {
+    Compiled(const Policy& from, const PatternBase& base) : policy(from), commands(from, base) {}
+    const Policy& policy;
+    CommandRules commands;
+  };
+
   void use(const Policy& next) {
-    commands = std::make_unique<CommandRules>(
-        next, PatternBase{std::string(start.environment().get("HOME").value_or("")), workspace});
-    policy = &next;
+    const PatternBase base{std::string(start.environment().get("HOME").value_or("")), workspace};
+    enforced = std::make_unique<Compiled>(next, base);
+    reported = next.if_enforced ? std::make_unique<Compiled>(*next.if_enforced, base) : nullptr;
   }
 
-  CommandRuling judge(Exec& exec) const;
-  std::optional<CommandRuling> judge_shim(const Command& command, const Standing& caller,
-                                          ProgramFinder& finder) const;
+  // Those of both, which must be recognised for the sake of either.
+  Words programs(Words (CommandRules::*of)() const) const {
+    Words all = (enforced->commands.*of)();
+    if (reported) std::ranges::move((reported->commands.*of)(), std::back_inserter(all));
+    return all;
+  }
 
-  const Policy* policy = nullptr;
+  CommandRuling judge(const Compiled& under, const Command& command, const Standing& caller,
+                      ProgramFinder& finder) const;
+  CommandRuling judge(const Compiled& under, Exec& exec) const;
+  std::optional<CommandRuling> judge_shim(const Compiled& under, const Command& command,
+                                          const Standing& caller, ProgramFinder& finder) const;
+
   std::string workspace;
   StartingEnvironment start;
   Exec::Context context;
   Housekeeper housekeeper;
-  std::unique_ptr<CommandRules> commands;
+  std::unique_ptr<Compiled> enforced;
+  std::unique_ptr<Compiled> reported;  // null where no file is report-only
   Policy destructive_policy;
   CommandRules destructive;
 };
@@ -112,7 +127,7 @@ void CommandJudge::replace_policy(const Policy& policy) {
   rules_->use(policy);
 }
 
-CommandRuling CommandJudge::Rules::judge(Exec& exec) const {
+CommandRuling CommandJudge::Rules::judge(const Compiled& under, Exec& exec) const {
   const Standing& caller = exec.caller;
   const Inherited inherited = inherited_by(exec);
   // The direct child of an allowed command has the variables that this command gave it.
@@ -123,13 +138,13 @@ CommandRuling CommandJudge::Rules::judge(Exec& exec) const {
   }
   const bool stands_alone = !inherited.by || caller.role == Standing::Role::launch;
   const auto housekeeping = stands_alone ? housekeeper.classify(exec) : Housekeeper::Kind::none;
-  const Findings found{inherited, housekeeping, agent_started_by(exec), commands->allowance(exec),
-                       commands->restriction(exec, inherited, housekeeping != Housekeeper::Kind::none)};
+  const Findings found{inherited, housekeeping, agent_started_by(exec), under.commands.allowance(exec),
+                       under.commands.restriction(exec, inherited, housekeeping != Housekeeper::Kind::none)};
   const bool shows_all_variables =
       stands_alone && !exec.carrier && found.housekeeping == Housekeeper::Kind::none;
   const Words shown = shows_all_variables ? exec.changed_variables : exec.changed_loader_variables();
-  CommandRuling ruled{ruling_for(exec, found, policy->fallback), exec.target(shown), {}};
-  if (const auto error = exec.unreadable(); !error.empty() && can_refuse(*policy))
+  CommandRuling ruled{ruling_for(exec, found, under.policy.fallback), exec.target(shown), {}};
+  if (const auto error = exec.unreadable(); !error.empty() && can_refuse(under.policy))
     ruled.ruling = {.reason = std::string(error)};
   if (ruled.ruling.by == Basis::fallback && ruled.ruling.decision != Decision::allow &&
       exec.changed_variables.empty())
@@ -148,13 +163,14 @@ CommandRuling CommandJudge::Rules::judge(Exec& exec) const {
   return ruled;
 }
 
-std::optional<CommandRuling> CommandJudge::Rules::judge_shim(const Command& command, const Standing& caller,
+std::optional<CommandRuling> CommandJudge::Rules::judge_shim(const Compiled& under, const Command& command,
+                                                             const Standing& caller,
                                                              ProgramFinder& finder) const {
   const auto shell =
       caller.role == Standing::Role::launch || caller.shim ? std::nullopt : Shim::shell_for(command, finder);
   if (!shell) return std::nullopt;
   Exec as_shell(*shell, caller, finder, context);
-  if (judge(as_shell).ruling.decision != Decision::allow) return std::nullopt;
+  if (judge(under, as_shell).ruling.decision != Decision::allow) return std::nullopt;
   return CommandRuling{.ruling = {Decision::allow, Basis::profile, "", Layer::profile},
                        .target = Exec(command, caller, finder, context).target({}),
                        .standing = {.network = caller.network,
@@ -164,30 +180,41 @@ std::optional<CommandRuling> CommandJudge::Rules::judge_shim(const Command& comm
                        .is_shim = true};
 }
 
-CommandRuling CommandJudge::judge(const Command& command, const Standing& caller,
-                                  ProgramFinder& finder) const {
-  if (const Shim* shim = caller.shim.get(); shim != nullptr && shim->leads_to(command, rules_->start)) {
+CommandRuling CommandJudge::Rules::judge(const Compiled& under, const Command& command,
+                                         const Standing& caller, ProgramFinder& finder) const {
+  if (const Shim* shim = caller.shim.get(); shim != nullptr && shim->leads_to(command, start)) {
     Command direct = command;
     direct.same_process = shim->command.same_process;
-    return judge(direct, shim->caller, finder);
+    return judge(under, direct, shim->caller, finder);
   }
-  if (auto ruled = rules_->judge_shim(command, caller, finder)) return std::move(*ruled);
+  if (auto ruled = judge_shim(under, command, caller, finder)) return std::move(*ruled);
   const auto unwrapped = unwrapped_tool_shell(command, caller);
-  Exec exec(unwrapped ? *unwrapped : command, caller, finder, rules_->context);
+  Exec exec(unwrapped ? *unwrapped : command, caller, finder, context);
   exec.is_unwrapped = unwrapped.has_value();
-  return rules_->judge(exec);
+  return judge(under, exec);
+}
+
+CommandRuling CommandJudge::judge(const Command& command, const Standing& caller,
+                                  ProgramFinder& finder) const {
+  CommandRuling ruled = rules_->judge(*rules_->enforced, command, caller, finder);
+  ruled.standing.if_enforced = nullptr;
+  if (!rules_->reported || ruled.ruling.decision == Decision::deny) return ruled;
+  CommandRuling reported = rules_->judge(*rules_->reported, command, caller.under_report(), finder);
+  ruled.ruling.note_report(reported.ruling);
+  ruled.standing.if_enforced = std::make_shared<Standing>(std::move(reported.standing));
+  return ruled;
 }
 
 Words CommandJudge::watched_programs() const {
-  return rules_->commands->restricted_programs();
+  return rules_->programs(&CommandRules::restricted_programs);
 }
 
 Words CommandJudge::allowed_programs() const {
-  return rules_->commands->allowed_programs();
+  return rules_->programs(&CommandRules::allowed_programs);
 }
 
 bool CommandJudge::could_refuse() const {
-  return can_refuse(*rules_->policy);
+  return can_refuse(rules_->enforced->policy);
 }
 
 }  // namespace execgate

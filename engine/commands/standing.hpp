@@ -40,6 +40,9 @@ struct Standing {
   bool is_origin_itself = false;    // it runs the origin's program, or a helper of that program
   bool awaits_interpreter = false;  // it is the `env` of a genuine script
   bool is_login_shell = false;
+  std::shared_ptr<const Standing> if_enforced{};  // its standing under Policy::if_enforced
+
+  const Standing& under_report() const { return if_enforced ? *if_enforced : *this; }
 };
 
 // The standing of execgate's own child, before it starts the root command.

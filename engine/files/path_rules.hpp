@@ -47,6 +47,8 @@ struct PathRules {
   // them.
   Words private_folders{};
   Words sockets{};  // and folders of them, to which the private view may send datagrams
+  // The rules under report-only files, where those would stop a write that these allow.
+  std::shared_ptr<const PathRules> if_enforced{};
 
   bool is_private(std::string_view path) const;
   const ProtectedPath* hiding(std::string_view path) const;

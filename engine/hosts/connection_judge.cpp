@@ -1,6 +1,14 @@
 #include "engine/hosts/connection_judge.hpp"
 
 namespace execgate {
+namespace {
+
+// A question that a person has answered would have been asked either way.
+void note_report(Ruling& ruling, const Ruling& if_enforced) {
+  if (ruling.by != Basis::approver || if_enforced.decision == Decision::deny) ruling.note_report(if_enforced);
+}
+
+}  // namespace
 
 std::string host_of_service(const std::string& name) {
   if (!name.starts_with('_')) return name;
@@ -11,9 +19,17 @@ std::string host_of_service(const std::string& name) {
   return name;
 }
 
+void ConnectionJudge::replace_rules(HostJudge rules) {
+  rules_ = std::move(rules);
+  const HostJudge* reported = rules_.if_enforced();
+  if_enforced_ = reported != nullptr ? std::make_shared<ConnectionJudge>(*reported) : nullptr;
+}
+
 Ruling ConnectionJudge::judge(const Destination& destination, const Standing& standing,
                               Transport transport) const {
-  return with_answer(destination, rules_.judge(destination, standing, transport));
+  Ruling ruling = with_answer(destination, rules_.judge(destination, standing, transport));
+  if (if_enforced_) note_report(ruling, if_enforced_->judge(destination, standing.under_report(), transport));
+  return ruling;
 }
 
 Ruling ConnectionJudge::judge_request(const Request& request, const Standing& standing) const {
@@ -21,7 +37,9 @@ Ruling ConnectionJudge::judge_request(const Request& request, const Standing& st
       request, with_answer(request.host, rules_.judge_by_host_rules(request.host, standing)));
   // The policy may have changed since the connection was made.
   Ruling of_connection = judge(request.host, standing);
-  return of_connection.decision > ruling.decision ? of_connection : ruling;
+  if (of_connection.decision > ruling.decision) return of_connection;
+  if (if_enforced_) note_report(ruling, if_enforced_->judge_request(request, standing.under_report()));
+  return ruling;
 }
 
 Ruling ConnectionJudge::with_answer(const Destination& destination, Ruling ruling) const {
@@ -33,6 +51,17 @@ Ruling ConnectionJudge::with_answer(const Destination& destination, Ruling rulin
 }
 
 std::pair<Destination, Ruling> ConnectionJudge::judge_address(const Endpoint& endpoint,
+                                                              std::span<const std::string> names,
+                                                              const Standing& standing,
+                                                              Transport transport) const {
+  auto judged = best_name_for(endpoint, names, standing, transport);
+  if (if_enforced_)
+    note_report(judged.second,
+                if_enforced_->best_name_for(endpoint, names, standing.under_report(), transport).second);
+  return judged;
+}
+
+std::pair<Destination, Ruling> ConnectionJudge::best_name_for(const Endpoint& endpoint,
                                                               std::span<const std::string> names,
                                                               const Standing& standing,
                                                               Transport transport) const {
@@ -66,6 +95,17 @@ Ruling ConnectionJudge::judge_query(const std::string& name, const Standing& sta
   if (ruling.decision != Decision::allow) ruling = judge_name(host, standing);
   if (ruling.decision == Decision::ask) ruling.decision = Decision::deny;
   return ruling;
+}
+
+void ConnectionJudge::report_addresses(const Destination& named, std::span<const Address> addresses,
+                                       const Standing& standing, Ruling& ruling) const {
+  if (!if_enforced_ || ruling.would_be == Decision::deny) return;
+  std::optional<Ruling> objection;
+  for (const Address& address : addresses) {
+    objection = if_enforced_->rules_.objection(named, address, standing.under_report());
+    if (!objection) return;
+  }
+  if (objection) ruling.note_report(*objection);
 }
 
 void ConnectionJudge::note_verdict(const Destination& destination, bool allowed, Basis by) {

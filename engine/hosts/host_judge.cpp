@@ -45,6 +45,9 @@ Result<HostJudge> HostJudge::create(const Policy& policy) {
   judge.deny_ = TRY(parse_list(policy.deny_network));
   judge.udp_ = TRY(parse_list(policy.allow_udp));
   judge.requests_ = TRY(RequestJudge::create(policy));
+  // Or users could answer a reserved question by approving a command that names the host.
+  judge.approvals_open_hosts_ = policy.approver_groups.empty() || policy.network.layer != Layer::organisation;
+  if (policy.if_enforced) judge.if_enforced_ = std::make_shared<HostJudge>(TRY(create(*policy.if_enforced)));
   return judge;
 }
 
@@ -86,7 +89,7 @@ Ruling HostJudge::judge_by_host_rules(const Destination& destination, const Stan
       (destination.is_this_host() && ruling.decision == Decision::allow)) {
     ruling.decision = Decision::deny;
   }
-  if (ruling.decision == Decision::ask) {
+  if (ruling.decision == Decision::ask && approvals_open_hosts_) {
     if (auto approved = granted(standing.approved_hosts, destination, Basis::grant, false)) return *approved;
   }
   if (transport == Transport::udp) ruling.reason = "UDP is off.";
@@ -111,6 +114,7 @@ std::optional<Ruling> HostJudge::objection(const Destination& named, const Addre
 }
 
 bool HostJudge::is_open_to(const std::string& name) const {
+  if (if_enforced_ && !if_enforced_->is_open_to(name)) return false;
   const auto opens_all = [](const Listed& listed) {
     return listed.rule.kind == HostRule::Kind::everything && listed.rule.port == 0;
   };

@@ -35,6 +35,8 @@ class HostJudge {
   bool is_open_to(const std::string& name) const;
   // Whether a name can be refused where its address is allowed.
   bool denies_names() const;
+  // The judge of Policy::if_enforced, where there is one.
+  const HostJudge* if_enforced() const { return if_enforced_.get(); }
 
  private:
   struct Listed {
@@ -47,6 +49,8 @@ class HostJudge {
                                   Transport transport, bool by_address_only) const;
 
   Setting posture_{Decision::deny};
+  bool approvals_open_hosts_ = true;
+  std::shared_ptr<const HostJudge> if_enforced_;
   List allow_, deny_, udp_;
   RequestJudge requests_;
 };

@@ -81,7 +81,11 @@ std::pair<Destination, Ruling> judge_datagram(const ConnectionJudge& judge, cons
 
 Ruling judge_listen(const Policy& policy, uint16_t port, bool in_container) {
   const auto entry = std::ranges::find(policy.allow_listen, std::to_string(port), &Entry::text);
-  if (entry != policy.allow_listen.end()) return {Decision::allow, Basis::rule, entry->text, entry->layer};
+  if (entry != policy.allow_listen.end()) {
+    Ruling ruling{Decision::allow, Basis::rule, entry->text, entry->layer};
+    if (policy.if_enforced) ruling.note_report(judge_listen(*policy.if_enforced, port, in_container));
+    return ruling;
+  }
   if (in_container)
     return {.decision = Decision::allow,
             .by = Basis::fallback,

@@ -32,7 +32,8 @@ bool opens_socket(const LocatedEntry& located, const SocketFacts& socket) {
 }  // namespace
 
 Ruling judge_socket(std::span<const LocatedEntry> allowed, const SocketFacts& socket) {
-  if (socket.is_control_socket) return {.by = Basis::rule, .reason = "No sandbox may answer questions."};
+  if (socket.is_control_socket || socket.place.starts_with(control_name_prefix))
+    return {.by = Basis::rule, .reason = "No sandbox may answer questions."};
   if (socket.is_daemon_file || has_daemon_name(socket.place)) return container_daemon_ruling();
   for (const LocatedEntry& located : allowed) {
     if (opens_socket(located, socket))

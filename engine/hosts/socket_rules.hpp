@@ -7,6 +7,9 @@
 
 namespace execgate {
 
+// Each run also listens at an abstract name, where root and the organisation's approvers find it.
+constexpr std::string_view control_name_prefix = "@execgate/";
+
 // A Unix socket of a process outside the sandbox.
 struct SocketFacts {
   std::string place{};  // its real path, or its abstract name with a leading @

@@ -1,5 +1,6 @@
 #include "engine/policy/layers.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "engine/base/json_document.hpp"
@@ -17,7 +18,9 @@ class LayerMerger {
 
   Result<Policy> merge() {
     for (const SettingKey& key : setting_keys) merge_setting(key);
+    for (const QuantityKey& key : quantity_keys) merge_quantity(key);
     for (const PolicyFile& file : files_) {
+      add_approvers(file);
       for (const CommandList& list : command_lists) add_commands(file, list);
       for (const EntryList& list : entry_lists) TRY(add_entries(file, list));
       for (const Requirement& requirement : requirements) {
@@ -93,6 +96,38 @@ class LayerMerger {
     if (is_stated) return;
     listing_->push_back({setting.layer, setting.layer ? "omitted in the run's policy" : "the default posture",
                          key.key, std::string(name_of(setting.decision))});
+  }
+
+  // The lowest limit holds. What is kept is for the highest layer to say, and there the most; but not for a
+  // project, since the other workspaces' logs and homes would go too.
+  void merge_quantity(const QuantityKey& key) {
+    std::optional<uint64_t>& merged = policy_.*key.value;
+    std::optional<Layer> decider;
+    for (const PolicyFile& file : files_) {
+      const auto value = file.rules.*key.value;
+      if (!value) continue;
+      if (key.is_limit()) {
+        merged = std::min(merged.value_or(unlimited), *value);
+      } else if (file.layer != Layer::run && decider.value_or(file.layer) == file.layer) {
+        decider = file.layer;
+        merged = std::max(merged.value_or(0), *value);
+      }
+    }
+    for (const PolicyFile& file : files_) {
+      const auto value = file.rules.*key.value;
+      if (!value) continue;
+      const std::string cause = merged ? "another file says " + quantity_text(*merged, key.unit)
+                                       : "only the organisation's and the machine's policy can say it";
+      note(file, key.key, quantity_text(*value, key.unit), "", value == merged ? "" : cause);
+    }
+  }
+
+  void add_approvers(const PolicyFile& file) {
+    const bool counts = file.layer == Layer::organisation;
+    for (const std::string& group : file.rules.approver_groups) {
+      note(file, "approvers.group", group, "", counts ? "" : "only the organisation can say it");
+      if (counts) policy_.approver_groups.push_back(group);
+    }
   }
 
   // Why a file's allows of one kind are inactive; empty where they count.
@@ -189,18 +224,61 @@ class LayerMerger {
   std::set<std::string_view> organisation_secrets_;
 };
 
+Result<Policy> merge_with_reports(std::span<const PolicyFile> files, const Surroundings& surroundings,
+                                  std::vector<ListedRule>* listing) {
+  std::vector<PolicyFile> enforced, all;
+  for (const PolicyFile& file : files) {
+    if (!file.reports_only) enforced.push_back(file);
+    all.emplace_back(file).reports_only = false;
+  }
+  std::vector<ListedRule> listed;
+  Policy policy = TRY(LayerMerger(enforced, surroundings, listing).merge());
+  policy.if_enforced = std::make_shared<Policy>(
+      TRY(LayerMerger(all, surroundings, listing != nullptr ? &listed : nullptr).merge()));
+  for (ListedRule& rule : listed) {
+    const auto is_its_report = [&](const PolicyFile& file) {
+      return file.reports_only && file.name == rule.source && file.layer == rule.layer;
+    };
+    if (std::ranges::none_of(files, is_its_report)) continue;
+    rule.inactive = "its file only reports";
+    listing->push_back(std::move(rule));
+  }
+  return policy;
+}
+
+// Every file has its records sent, a report-only one too.
+void add_sinks(const PolicyFile& file, std::vector<AuditSink>& sinks, std::vector<ListedRule>* listing) {
+  for (const AuditSink& sink : file.rules.audit_sinks) {
+    const auto known = std::ranges::find_if(sinks, [&](const AuditSink& other) {
+      return other.socket == sink.socket && other.is_syslog == sink.is_syslog;
+    });
+    (known == sinks.end() ? sinks.emplace_back(sink) : *known).is_required |= sink.is_required;
+    if (listing != nullptr)
+      listing->push_back(
+          {file.layer, file.name, sink.is_syslog ? "audit.syslog" : "audit.socket", sink.socket});
+  }
+}
+
 }  // namespace
 
 Result<Policy> merge_layers(std::span<const PolicyFile> files, const Surroundings& surroundings,
                             std::vector<ListedRule>* listing) {
-  return LayerMerger(files, surroundings, listing).merge();
+  Policy policy = TRY(std::ranges::any_of(files, &PolicyFile::reports_only)
+                          ? merge_with_reports(files, surroundings, listing)
+                          : LayerMerger(files, surroundings, listing).merge());
+  for (const PolicyFile& file : files) {
+    add_sinks(file, policy.audit_sinks, listing);
+    if (!file.sha256.empty())
+      policy.sources.push_back({file.name, file.layer, file.sha256, file.reports_only});
+  }
+  return policy;
 }
 
 bool is_closed_by_organisation(std::span<const PolicyFile> files, std::string_view key) {
   // Each would be a way around a list of hosts.
   const bool follows_hosts = key == "allowUdp" || key == "allowListen" || key == "http.allow";
   return std::ranges::any_of(files, [&](const PolicyFile& file) {
-    return file.layer == Layer::organisation &&
+    return file.layer == Layer::organisation && !file.reports_only &&
            (file.states(key) || (follows_hosts && file.states("allowNetwork")));
   });
 }

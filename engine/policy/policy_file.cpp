@@ -1,5 +1,6 @@
 #include "engine/policy/policy_file.hpp"
 
+#include <sha2.h>
 #include <strings.h>
 
 #include <algorithm>
@@ -13,6 +14,7 @@ namespace {
 
 using Name = std::string_view;
 constexpr Name decision_names[] = {"allow", "ask", "deny"};
+constexpr Name mode_names[] = {"enforce", "report"};
 constexpr Name rule_keys[] = {"match", "except", "reason", "scope", "unless", "children", "network"};
 constexpr Name credential_keys[] = {"env", "hosts", "header", "format"};
 constexpr Name scope_names[] = {"direct"};
@@ -60,13 +62,29 @@ Result<> check_header_format(std::string_view text) {
   return {};
 }
 
+Result<> check_audit_socket(std::string_view text) {
+  if (!text.starts_with('/')) return fail("not an absolute path");
+  return {};
+}
+
+Result<> check_group(std::string_view text) {
+  if (text.empty() || text.find_first_of(" :") != std::string_view::npos || printable(text) != text)
+    return fail("not a group's name or number");
+  return {};
+}
+
+std::string sha256_of(std::string_view text) {
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> digits{};
+  return SHA256Data(reinterpret_cast<const uint8_t*>(text.data()), text.size(), digits.data());
+}
+
 class PolicyReader {
  public:
   PolicyReader(const JsonDocument& document, Layer layer)
       : text_(document.text),
         root_(document.root),
         values_(document),
-        file_{.name = std::string(document.name), .layer = layer} {}
+        file_{.name = std::string(document.name), .layer = layer, .sha256 = sha256_of(text_)} {}
 
   Result<PolicyFile> read() {
     TRY(check_outline());
@@ -91,6 +109,10 @@ class PolicyReader {
       if (value != nullptr) TRY(values_.choice(*value, requirement.key, {&requirement.value, 1}));
       file_.rules.*requirement.is_required = value != nullptr;
     }
+    for (const QuantityKey& quantity : quantity_keys) {
+      if (const JsonValue* value = stated(quantity.key)) TRY(read_quantity(*value, quantity));
+    }
+    TRY(read_oversight());
     if (const JsonValue* value = stated("scripts")) TRY(read_scripts(*value));
     if (const JsonValue* value = stated("credentials")) {
       TRY(count_rules(*value, JsonValue::Type::list, "credentials"));
@@ -181,6 +203,32 @@ class PolicyReader {
       }
       (file_.rules.*list.entries).push_back({TRY(values_.text(item, list.key, check)), file_.layer});
     }
+    return {};
+  }
+
+  Result<> read_quantity(JsonValue value, const QuantityKey& quantity) {
+    if (value.type == JsonValue::Type::number) value.type = JsonValue::Type::string;
+    const auto check = [&](std::string_view text) -> Result<> {
+      file_.rules.*quantity.value = TRY(parse_quantity(text, quantity.unit));
+      return {};
+    };
+    TRY(values_.text(value, quantity.key, check));
+    return {};
+  }
+
+  Result<> read_oversight() {
+    if (const JsonValue* value = stated("mode"))
+      file_.reports_only = TRY(values_.choice(*value, "mode", mode_names)) == 1;
+    auto& sinks = file_.rules.audit_sinks;
+    if (const JsonValue* value = stated("audit.socket"))
+      sinks.push_back(
+          {TRY(values_.text(*value, "audit.socket", check_audit_socket)), false, !file_.reports_only});
+    if (const JsonValue* value = stated("audit.syslog")) {
+      TRY(values_.expect(*value, JsonValue::Type::boolean, "audit.syslog"));
+      if (text_[value->begin] == 't') sinks.push_back({"/dev/log", true, !file_.reports_only});
+    }
+    if (const JsonValue* value = stated("approvers.group"))
+      file_.rules.approver_groups = {TRY(values_.text(*value, "approvers.group", check_group))};
     return {};
   }
 

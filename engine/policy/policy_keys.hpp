@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/base/policy.hpp"
+#include "engine/policy/quantities.hpp"
 
 // Every key of a policy, declared once. The parser, the layers, the loosening check, the editor, `learn` and
 // the exports all work from these tables. A key with a dot lies in an object: "commands.allow".
@@ -61,10 +61,31 @@ struct Requirement {
   bool Policy::* is_required;
 };
 
-constexpr Requirement requirements[] = {{"view", "private", &Policy::requires_private_view}};
+constexpr Requirement requirements[] = {{"view", "private", &Policy::requires_private_view},
+                                        {"boxes", "deny", &Policy::forbids_boxes},
+                                        {"docker", "deny", &Policy::forbids_docker}};
+
+struct QuantityKey {
+  std::string_view key;
+  std::optional<uint64_t> Policy::* value;
+  Unit unit;
+  std::string_view flag{};  // of `run`, for a limit
+
+  constexpr bool is_limit() const { return !flag.empty(); }
+};
+
+constexpr QuantityKey quantity_keys[] = {
+    {"limits.processes", &Policy::max_processes, Unit::count, "--max-processes"},
+    {"limits.memory", &Policy::max_memory, Unit::bytes, "--max-memory"},
+    {"limits.time", &Policy::max_time, Unit::seconds, "--max-time"},
+    {"retention.logAge", &Policy::log_age, Unit::seconds},
+    {"retention.logSize", &Policy::log_size, Unit::bytes},
+    {"retention.homeAge", &Policy::home_age, Unit::seconds},
+};
 
 // Keys with a shape of their own. Where the loosening check does not know one, any change of it counts.
-constexpr std::string_view other_keys[] = {"scripts", "credentials"};
+constexpr std::string_view other_keys[] = {"mode",    "audit.socket", "audit.syslog", "approvers.group",
+                                           "scripts", "credentials"};
 
 inline std::vector<std::string_view> all_policy_keys() {
   std::vector<std::string_view> keys(std::begin(other_keys), std::end(other_keys));
@@ -75,6 +96,7 @@ inline std::vector<std::string_view> all_policy_keys() {
   add(entry_lists);
   add(setting_keys);
   add(requirements);
+  add(quantity_keys);
   return keys;
 }
 

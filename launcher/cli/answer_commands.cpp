@@ -5,6 +5,7 @@
 #include "launcher/cli/live_runs.hpp"
 #include "launcher/cli/subcommand.hpp"
 #include "launcher/decide/control_protocol.hpp"
+#include "launcher/state/accounts.hpp"
 
 namespace execgate {
 namespace {
@@ -13,10 +14,14 @@ Result<int> list_pending(const Arguments& arguments) {
   Words objects;
   for (const LiveRun& run : TRY(live_runs(arguments.one("--control")))) {
     for (const auto& [question, json] : run.questions) {
-      objects.push_back(
-          fmt::format(R"({},"control":{}}})", json.substr(0, json.size() - 1), json_string(run.control)));
+      objects.push_back(fmt::format(
+          R"({},"control":{},"user":{}}})", json.substr(0, json.size() - 1), json_string(run.control),
+          json_string(question.user.empty() ? user_name(::geteuid()) : question.user)));
       if (arguments.has("--json")) continue;
       fmt::print("{}\n", shell_quoted(question.id));
+      if (!question.user.empty()) fmt::print("  user        {}\n", printable(question.user));
+      if (!question.reserved_for.empty())
+        fmt::print("  for group   {}\n", printable(join(question.reserved_for, ", ")));
       if (question.details.has_unseen_code)
         fmt::print("  code        unseen: it comes through a pipe or the input\n");
       for (const std::string& entry : question.details.variables)

@@ -67,7 +67,9 @@ class CommandCheck {
     const Environment passed_on = environment_under(argv, environment);
     for (const Words& carried : carried_commands(argv)) {
       Checked inner = TRY(check(carried, passed_on, depth + 1));
+      const auto would_be = std::max(inner.ruling.would_be, strictest.ruling.would_be);
       if (inner.ruling.decision > strictest.ruling.decision) strictest = std::move(inner);
+      strictest.ruling.note_report({would_be.value_or(Decision::allow)});
     }
     return strictest;
   }
@@ -145,7 +147,8 @@ Result<int> run_check(const Arguments& arguments) {
       {"rule", ruling.rule},
       {"layer", ruling.layer ? name_of(*ruling.layer) : ""},
       {"reading", ruling.reading},
-      {"reason", ruling.reason}};
+      {"reason", ruling.reason},
+      {"wouldBe", ruling.would_be ? name_of(*ruling.would_be) : ""}};
   if (arguments.has("--json")) {
     fmt::print(R"({{"decision":"{}","kind":"{}","target":{})", name_of(ruling.decision), name_of(kind),
                json_string(target));

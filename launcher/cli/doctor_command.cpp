@@ -3,10 +3,12 @@
 #include "launcher/base/io.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/cli/subcommand.hpp"
+#include "launcher/decide/audit_sender.hpp"
 #include "launcher/kernel/lineage.hpp"
 #include "launcher/sandbox/host_trials.hpp"
 #include "launcher/sandbox/privileges.hpp"
 #include "launcher/sandbox/view_choice.hpp"
+#include "launcher/state/accounts.hpp"
 #include "launcher/state/state_upkeep.hpp"
 
 namespace execgate {
@@ -37,28 +39,75 @@ Result<std::string> try_view() {
   return view.namespaces ? "private: a run gets a machine of its own" : "shared: " + view.why_shared;
 }
 
-Result<int> run_doctor(const Arguments& /*arguments*/) {
+Result<std::string> try_policy() {
+  const LoadedPolicy loaded = TRY(load_policy({}, {}, TRY(Places::find())));
+  Words names;
+  for (const PolicySource& source : loaded.policy.sources)
+    names.push_back(printable(source.name) + (source.reports_only ? " (report only)" : ""));
+  for (const AuditSink& sink : loaded.policy.audit_sinks) {
+    if (const auto reached = AuditSender(sink).connect(); !reached && sink.is_required)
+      return fail("no run can start until the audit socket is there: {}", reached.error().message);
+  }
+  for (const std::string& group : loaded.policy.approver_groups) {
+    if (!group_id(group))
+      return fail("approvers.group: /etc/group has no {}; give the group's number", group);
+  }
+  return names.empty() ? "no files: the default posture" : join(names, ", ");
+}
+
+struct Finding {
+  std::string_view name;
+  std::string_view status;
+  std::string detail;
+};
+
+void print_findings(const std::vector<Finding>& findings, bool whole, bool as_json) {
   utsname system{};
   ::uname(&system);
-  fmt::print("execgate {} on {} {} {}\n", execgate_version(), system.sysname, system.release, system.machine);
-  const std::pair<const char*, Result<std::string> (*)()> trials[] = {
-      {"seccomp", try_seccomp_listener}, {"ptrace", try_tracing}, {"lineage", try_lineage_tags},
-      {"files", try_file_confinement},   {"view", try_view},      {"state", try_state_folder}};
+  if (!as_json)
+    fmt::print("execgate {} on {} {} {}\n", execgate_version(), system.sysname, system.release,
+               system.machine);
+  Words objects;
+  for (const auto& [name, status, detail] : findings) {
+    if (!as_json) fmt::print("{:8} {:9} {}\n", status == "missing" ? "MISSING" : status, name, detail);
+    objects.push_back(
+        fmt::format(R"({{"name":"{}","status":"{}","detail":{}}})", name, status, json_string(detail)));
+  }
+  if (!as_json) return;
+  fmt::print(R"({{"version":"{}","kernel":{},"machine":{},"ok":{},"checks":[{}]}})"
+             "\n",
+             execgate_version(), json_string(system.release), json_string(system.machine), whole,
+             join(objects, ","));
+}
+
+Result<int> run_doctor(const Arguments& arguments) {
+  const std::pair<const char*, Result<std::string> (*)()> trials[] = {{"seccomp", try_seccomp_listener},
+                                                                      {"ptrace", try_tracing},
+                                                                      {"lineage", try_lineage_tags},
+                                                                      {"files", try_file_confinement},
+                                                                      {"view", try_view},
+                                                                      {"state", try_state_folder},
+                                                                      {"policy", try_policy}};
+  std::vector<Finding> findings;
   bool whole = true;
   for (const auto& [name, trial] : trials) {
     const auto found = trial();
-    fmt::print("{:8} {:9} {}\n", found ? "ok" : "MISSING", name, found ? *found : found.error().message);
+    findings.push_back({name, found ? "ok" : "missing", found ? *found : found.error().message});
     whole &= found.has_value();
   }
-  fmt::print("{:8} {:9} {}\n{:8} {:9} {}\n", "note", "sudo", sudo_note(), "note", "coverage",
-             coverage_note());
+  findings.push_back({"sudo", "note", sudo_note()});
+  findings.push_back({"coverage", "note", coverage_note()});
+  print_findings(findings, whole, arguments.has("--json"));
   return whole ? 0 : 1;
 }
 
 }  // namespace
 
 Subcommand doctor_command() {
-  return {"doctor", "Try what this host can enforce, and give the remedy for each lack", {}, run_doctor};
+  return {"doctor",
+          "Try what this host can enforce, and give the remedy for each lack",
+          {{"--json", "", "Print a JSON object"}},
+          run_doctor};
 }
 
 }  // namespace execgate

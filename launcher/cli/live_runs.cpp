@@ -37,7 +37,7 @@ Result<std::string> read_to_acknowledgement(LiveRun& run) {
 
 Result<std::vector<LiveRun>> live_runs(const std::string& control) {
   std::vector<LiveRun> runs;
-  for (const std::string& socket : control_sockets(control)) {
+  for (const std::string& socket : answerable_sockets(control)) {
     auto run = connect_to_run(socket);
     if (run) {
       runs.push_back(std::move(*run));

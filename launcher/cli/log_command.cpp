@@ -43,11 +43,12 @@ Result<int> show_log(const Arguments& arguments) {
     print_log_text(arguments.has("--json") ? HostTable::as_json_lines(rows)
                                            : HostTable::as_text(rows, format.colour));
   } else if (arguments.has("--json")) {
-    TRY(read_audit_log(path, [&](const AuditRecord& record, std::string_view line) {
-      if (format.only_denied && record.decision != Decision::deny) return;
+    const auto print = [&](const AuditRecord& record, std::string_view line) {
+      if (format.only_denied && record.decision != Decision::deny && !record.would_be) return;
       print_log_text(line);
       print_log_text("\n");
-    }));
+    };
+    TRY(read_audit_log(path, print, format.only_denied ? AuditVisitor() : print));
   } else {
     ProcessTree tree;
     TRY(read_audit_log(path, [&](const AuditRecord& record, std::string_view) { tree.add(record); }));
@@ -63,7 +64,7 @@ Subcommand log_command() {
   return {.name = "log",
           .summary = "Show a run as a process tree with its decisions",
           .options = {{"FILE", "", "An audit log, or - for stdin (default: that of the newest run)"},
-                      {"--denied", "", "Show only what was denied"},
+                      {"--denied", "", "Show only what was denied, or what a report-only file would stop"},
                       {"--hosts", "", "Show a table of hosts, with counts"},
                       {"--json", "", "Print one JSON object a line"}},
           .run = show_log};

@@ -51,6 +51,7 @@ Result<Words> lint_as_organisation(const Words& paths, const Places& places) {
   std::vector<PolicyFile> files = paths.empty() ? TRY(read_organisation_layer()) : std::vector<PolicyFile>();
   for (const std::string& path : paths)
     files.push_back(TRY(parse_policy(path, TRY(read_policy_file(path)).text, Layer::organisation)));
+  for (PolicyFile& file : files) file.reports_only = false;
   std::vector<ListedRule> listing;
   const Policy policy = TRY(
       merge_layers(files, {own_environment(), places.home, places.home, TRY(find_workspace(""))}, &listing));

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "engine/learn/replay.hpp"
 #include "engine/learn/target_line.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/base/location.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/decide/audit_reader.hpp"
 #include "launcher/gates/exec/executable_format.hpp"
@@ -50,23 +52,20 @@ Decision recorded_decision(const AuditRecord& record) {
                                                                                      : record.decision;
 }
 
-class PolicyTrial {
+// What the policy would change, over all runs.
+class TrialResults {
  public:
-  PolicyTrial(const SetupRequest& request, const CommandContext& context, TargetCheck hosts)
-      : request_(request),
-        replay_(request.loaded.policy, context, remembering_programs()),
-        hosts_(std::move(hosts)) {}
-
-  void add(const AuditRecord& record) {
-    ++decisions_;
-    if (record.by == Basis::error || record.truncated) return;
-    const auto now = judge_again(record);
+  void count_decision() { ++decisions_; }
+  void add(const AuditRecord& record, const std::optional<Ruling>& now) {
     unreached_ += now ? 0 : 1;
     const Decision before = recorded_decision(record);
     if (!now || now->decision == before) return;
     const auto [place, is_new] = places_.try_emplace({before, now->decision, record.target}, changes_.size());
     if (is_new) changes_.push_back({before, record.kind, record.target, *now});
     ++changes_[place->second].times;
+  }
+  void warn_once(const std::string& warning) {
+    if (warnings_.insert(warning).second) report(warning);
   }
 
   int show(bool as_json) const {
@@ -96,6 +95,19 @@ class PolicyTrial {
   }
 
  private:
+  std::vector<ChangedDecision> changes_;
+  std::map<std::tuple<Decision, Decision, std::string>, size_t> places_;
+  std::set<std::string> warnings_;
+  size_t decisions_ = 0;
+  size_t unreached_ = 0;
+};
+
+class PolicyTrial {
+ public:
+  PolicyTrial(const SetupRequest& request, const CommandContext& context, TargetCheck hosts,
+              const Replay::Inspect& inspect)
+      : request_(request), replay_(request.loaded.policy, context, inspect), hosts_(std::move(hosts)) {}
+
   std::optional<Ruling> judge_again(const AuditRecord& record) {
     Ruling unchanged{recorded_decision(record)};
     if (record.kind == ActionKind::command) {
@@ -119,6 +131,7 @@ class PolicyTrial {
     return hosts_.judge(record.target, *standing).value_or(unchanged);
   }
 
+ private:
   // A log does not say whose copy a program was, but the rule that caught it does.
   bool is_copy_still_ruled(const AuditRecord& record, const Ruling& now) const {
     const Policy& policy = request_.loaded.policy;
@@ -134,57 +147,111 @@ class PolicyTrial {
   const SetupRequest& request_;
   Replay replay_;
   TargetCheck hosts_;
-  std::vector<ChangedDecision> changes_;
-  std::map<std::tuple<Decision, Decision, std::string>, size_t> places_;
-  size_t decisions_ = 0;
-  size_t unreached_ = 0;
 };
 
-// The policy as the recorded run would have loaded it.
-struct RecordedRun {
-  RunOptions options;
-  Places places;
-  LoadedPolicy loaded{};
-  SetupRequest request{options, loaded, places};
-  std::optional<PolicyTrial> trial{};
+// One run of a log, under the policy as that run would have loaded it.
+class RecordedRun {
+ public:
+  RecordedRun(RunOptions options, const Places& places, const Replay::Inspect& inspect, TrialResults& results)
+      : options_(std::move(options)), places_(places), inspect_(inspect), results_(results) {}
 
-  Result<> begin(const AuditRecord& root) {
-    if (options.workspace.empty() && ::access(root.cwd.c_str(), F_OK) == 0) options.workspace = root.cwd;
-    loaded = TRY(load_policy(options, root.argv, places));
-    for (const std::string& warning : loaded.warnings) report(warning);
-    trial.emplace(request, TRY(command_context(request)), TRY(TargetCheck::create(request)));
+  Result<> add(const AuditRecord& record) {
+    if (record.type == AuditRecord::Type::start) use_workspace(record.workspace);
+    if (record.type != AuditRecord::Type::decision) return {};
+    if (!trial_ && record.kind == ActionKind::command) TRY(begin(record));
+    trial_ ? judge(record) : early_.push_back(record);
     return {};
   }
+
+  Result<> finish() { return trial_ ? Result<>() : begin({}); }
+
+ private:
+  void use_workspace(const std::string& folder) {
+    if (options_.workspace.empty() && ::access(folder.c_str(), F_OK) == 0) options_.workspace = folder;
+  }
+
+  Result<> begin(const AuditRecord& root) {
+    use_workspace(root.cwd);
+    loaded_ = TRY(load_policy(options_, root.argv, places_));
+    // To test a report-only file is to ask what it would do.
+    const auto is_on_trial = [](const PolicySource& file) {
+      return file.reports_only && file.layer == Layer::run;
+    };
+    if (std::ranges::any_of(loaded_.policy.sources, is_on_trial))
+      loaded_.policy = Policy(*loaded_.policy.if_enforced);
+    for (const std::string& warning : loaded_.warnings) results_.warn_once(warning);
+    trial_.emplace(request_, TRY(command_context(request_)), TRY(TargetCheck::create(request_)),
+                   std::cref(inspect_));
+    for (const AuditRecord& record : std::exchange(early_, {})) judge(record);
+    return {};
+  }
+
+  void judge(const AuditRecord& record) {
+    results_.count_decision();
+    if (record.by != Basis::error && !record.truncated) results_.add(record, trial_->judge_again(record));
+  }
+
+  RunOptions options_;
+  const Places& places_;
+  const Replay::Inspect& inspect_;
+  TrialResults& results_;
+  LoadedPolicy loaded_;
+  SetupRequest request_{options_, loaded_, places_};
+  std::optional<PolicyTrial> trial_;
+  std::vector<AuditRecord>
+      early_;  // a log that has reached its cap may begin with other records than a command
 };
 
+Result<Words> logs_named_by(const Words& paths) {
+  Words logs;
+  for (const std::string& path : paths) {
+    auto names = path == "-" ? fail("stdin") : list_folder(path);
+    if (!names) logs.push_back(path);
+    if (!names) continue;
+    std::erase_if(*names, [](const std::string& name) { return !name.ends_with(".jsonl"); });
+    if (names->empty()) return fail("{} holds no .jsonl file", shell_quoted(path));
+    std::ranges::sort(*names);
+    for (const std::string& name : *names) logs.push_back(path_in(path, name));
+  }
+  if (logs.empty()) return fail("name at least one audit log; see --help");
+  return logs;
+}
+
 Result<int> run_policy_test(const Arguments& given) {
-  RecordedRun run{TRY(parse_run_options(given)), TRY(Places::find())};
-  std::optional<Result<>> begun;
-  // A log that has reached its cap may begin with other records than a command.
-  std::vector<AuditRecord> early;
-  const auto begin = [&](const AuditRecord& root) {
-    if (!begun.emplace(run.begin(root))) return;
-    for (const AuditRecord& record : std::exchange(early, {})) run.trial->add(record);
+  const RunOptions options = TRY(parse_run_options(given));
+  const Places places = TRY(Places::find());
+  const Replay::Inspect inspect = remembering_programs();
+  TrialResults results;
+  // A collector mixes runs in one file, and may start another in the middle of one.
+  std::map<std::string, RecordedRun> runs;
+  Result<> outcome;
+  const auto finish = [&](const std::string& id) {
+    if (auto run = runs.extract(id); run && outcome) outcome = run.mapped().finish();
   };
-  TRY(read_audit_log(given.one("LOG"), [&](const AuditRecord& record, std::string_view) {
-    if (!begun && record.kind == ActionKind::command) begin(record);
-    if (!begun) early.push_back(record);
-    if (run.trial) run.trial->add(record);
-  }));
-  if (!begun) begin({});
-  TRY(*begun);
-  return run.trial->show(given.has("--json"));
+  const auto take = [&](const AuditRecord& record, std::string_view) {
+    if (outcome)
+      outcome = runs.try_emplace(record.run, options, places, inspect, results).first->second.add(record);
+    if (record.type == AuditRecord::Type::end) finish(record.run);
+  };
+  TRY(load_policy(options, {}, places));  // its errors count even where the logs are empty
+  for (const std::string& log : TRY(logs_named_by(given.all("LOG")))) {
+    TRY(read_audit_log(log, take, take));
+    finish("");  // 0.1.0 gave runs no id
+  }
+  while (!runs.empty()) finish(std::string(runs.begin()->first));
+  TRY(std::move(outcome));
+  return results.show(given.has("--json"));
 }
 
 }  // namespace
 
 Subcommand policy_test_command() {
   Subcommand test{.name = "test",
-                  .summary = "Show which decisions of an audit log a policy would change; exits 1 if any",
+                  .summary = "Show which decisions of audit logs a policy would change; exits 1 if any",
                   .options = policy_options(),
                   .run = run_policy_test};
   test.options.insert(test.options.end(),
-                      {{"LOG", "", "An audit log, or - for stdin", Option::Count::required},
+                      {{"LOG", "", "Audit logs, folders of them, or - for stdin", Option::Count::any},
                        {"--json", "", "Print a JSON object for each change"}});
   return test;
 }

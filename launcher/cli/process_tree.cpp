@@ -31,9 +31,9 @@ void ProcessTree::add(const AuditRecord& record) {
   Node node{.text = fmt::format("{}\n{}\n{}\n", text.clock, text.action, text.cause),
             .parent = parent,
             .denied = record.decision == Decision::deny,
-            .asked = record.asked,
+            .asked = record.asked || record.would_be,
             .routine = is_routine(record)};
-  node.leads_to_denial = node.denied;
+  node.leads_to_denial = node.denied || record.would_be;
 
   const Index before = nodes_[parent].last_child;
   const auto without_clock = [](std::string_view all) { return all.substr(all.find('\n')); };
@@ -46,7 +46,8 @@ void ProcessTree::add(const AuditRecord& record) {
   (before == 0 ? nodes_[parent].first_child : nodes_[before].next_sibling) = index;
   nodes_[parent].last_child = index;
   if (record.kind == ActionKind::command && !node.denied) running_[record.pid] = {index, record.parent};
-  for (Index above = parent; node.denied && !nodes_[above].leads_to_denial; above = nodes_[above].parent) {
+  for (Index above = parent; node.leads_to_denial && !nodes_[above].leads_to_denial;
+       above = nodes_[above].parent) {
     nodes_[above].leads_to_denial = true;
   }
   nodes_.push_back(std::move(node));

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "engine/data/profile.hpp"
+#include "engine/policy/policy_keys.hpp"
 
 namespace execgate {
 namespace {
@@ -75,6 +76,11 @@ std::vector<Option> run_options() {
           {"--ask-timeout", "SECONDS", "Deny a question after this long, approver or not; 0 denies at once"},
           {"--no-prompt", "", "Do not ask in this terminal"},
           {"--audit", "FILE", "The audit log, or - for stderr (default: a file in the state folder)"},
+          {"--fail-on-denial", "", "Exit with 3 if the command succeeds but an action was denied"},
+          {"--max-processes", "COUNT",
+           "At most this many processes and threads (default: 4096 in the private view)"},
+          {"--max-memory", "SIZE", "At most this much memory, such as 4G"},
+          {"--max-time", "TIME", "End the run after this long, such as 90m, and exit with 124"},
           {"--backend",
            "NAME",
            "seccomp (default), or the weaker preload where that is missing",
@@ -101,7 +107,15 @@ Result<RunOptions> parse_run_options(const Arguments& arguments) {
                      .user = arguments.one("--user"),
                      .control = arguments.one("--control"),
                      .audit = arguments.one("--audit"),
-                     .prompt = !arguments.has("--no-prompt")};
+                     .prompt = !arguments.has("--no-prompt"),
+                     .fail_on_denial = arguments.has("--fail-on-denial")};
+  for (const QuantityKey& limit : quantity_keys) {
+    if (!arguments.has(limit.flag)) continue;
+    const std::string text = arguments.one(limit.flag);
+    const auto value = parse_quantity(text, limit.unit);
+    if (!value) return fail("{} {}: {}", limit.flag, shell_quoted(text), value.error().message);
+    options.limits[limit.key] = *value;
+  }
   if (arguments.one("--skills") == "readwrite") options.skills = RunOptions::Skills::read_write;
   if (arguments.one("--skills") == "off") options.skills = RunOptions::Skills::off;
   if (arguments.one("--backend") == "preload") options.backend = RunOptions::Backend::preload;

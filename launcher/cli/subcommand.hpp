@@ -5,6 +5,7 @@
 
 #include "engine/base/result.hpp"
 #include "engine/base/text.hpp"
+#include "launcher/base/version.hpp"
 #include "launcher/state/run_options.hpp"
 
 namespace execgate {
@@ -39,8 +40,6 @@ struct Subcommand {
   std::vector<Subcommand> children{};
 };
 
-std::string_view execgate_version();
-
 // The tree from which help, man pages and completions are made. It ends at the subcommand named `chosen`.
 Subcommand execgate_command(std::string_view chosen = "");
 
@@ -59,6 +58,7 @@ Subcommand policy_command();
 Subcommand policy_test_command();
 Subcommand secret_command();
 Subcommand box_command();
+Subcommand prune_command();
 Subcommand doctor_command();
 
 }  // namespace execgate

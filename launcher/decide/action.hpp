@@ -29,13 +29,20 @@ struct Action {
 
 enum class Scope { once, run, always, prefix };
 
+// Who answers a question.
+struct Person {
+  uid_t uid = 0;
+  std::vector<gid_t> groups{};
+};
+
 // The final decision, once the audit log has it.
 struct Verdict {
   bool allowed = false;
   Basis by = Basis::error;
   bool asked = false;
-  Scope scope = Scope::once;  // of an approval
-  std::string refusal{};      // for Call::refuse: "denied: TARGET (rule ...): REASON"
+  Scope scope = Scope::once;        // of an approval
+  std::string refusal{};            // for Call::refuse: "denied: TARGET (rule ...): REASON"
+  std::optional<uid_t> approver{};  // who answered
 };
 
 }  // namespace execgate

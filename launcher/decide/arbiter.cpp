@@ -76,8 +76,10 @@ Verdict Arbiter::conclude(const Action& action, const Ruling& ruling, Verdict ve
   if (const auto written = audit_.write(action, told, verdict); !written && verdict.allowed) {
     verdict = {.allowed = false, .by = Basis::error, .asked = verdict.asked};
     told = {.reason = written.error().message};
+    std::ignore = audit_.write(action, told, verdict);  // for those that still take it
   }
   if (!verdict.allowed) verdict.refusal = refusal_text(action, told);
+  if (!verdict.allowed && verdict.by != Basis::profile) ++denials_;
   return verdict;
 }
 
@@ -91,15 +93,19 @@ Subscription Arbiter::settle(Action action, Ruling ruling, OnVerdict on_verdict)
     return {};
   }
   Question question = question_for(action, ruling);
-  if (const auto scope = desk_.earlier_approval(question)) {
-    on_verdict(conclude(action, ruling, {.allowed = true, .by = Basis::approver, .scope = *scope}, ""));
+  if (ruling.layer == Layer::organisation) question.reserved_for = policy_->approver_groups;
+  if (const auto earlier = desk_.earlier_approval(question)) {
+    on_verdict(conclude(
+        action, ruling,
+        {.allowed = true, .by = Basis::approver, .scope = earlier->scope, .approver = earlier->by}, ""));
     return {};
   }
   const auto asked =
       std::make_shared<Asked>(Asked{std::move(action), std::move(ruling), std::move(on_verdict)});
   auto asking = desk_.ask(std::move(question), [this, asked](Ending ending, const Answer& answer) {
     const bool answered = ending == Ending::answered;
-    const Verdict verdict{answer.approved, answered ? Basis::approver : Basis::timeout, true, answer.scope};
+    const Verdict verdict{
+        answer.approved, answered ? Basis::approver : Basis::timeout, true, answer.scope, "", answer.by};
     const std::string rejection =
         "rejected by the user" + (answer.reason.empty() ? "" : ": " + answer.reason);
     asked->on_verdict(conclude(asked->action, asked->ruling, verdict,

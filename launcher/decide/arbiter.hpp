@@ -28,11 +28,15 @@ class Arbiter {
   // Parks a call for as long as its question, if there is one, is open.
   static void park_until_answered(const WaitingCallPtr& call, Subscription asking);
 
+  // How many actions were denied so far, but for an agent's own that its profile refuses quietly.
+  size_t denials() const { return denials_; }
+
  private:
   Verdict conclude(const Action& action, const Ruling& ruling, Verdict verdict, std::string_view reason);
 
   Desk& desk_;
   AuditLog& audit_;
+  size_t denials_ = 0;
   const PolicyInForce& policy_;
 };
 

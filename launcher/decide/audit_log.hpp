@@ -2,11 +2,13 @@
 
 #include "launcher/base/event_loop.hpp"
 #include "launcher/decide/action.hpp"
+#include "launcher/decide/audit_sender.hpp"
+#include "launcher/decide/run_records.hpp"
 #include "launcher/state/places.hpp"
 
 namespace execgate {
 
-// Writes one JSON object a line for each decision.
+// Writes one JSON object a line for each decision, and sends it to the policy's sinks.
 class AuditLog {
  public:
   static constexpr size_t max_default_size = size_t{1} << 30U;
@@ -16,18 +18,31 @@ class AuditLog {
   // Past `max_size` it writes one last denial, and then fails. No record is ever dropped to make room.
   AuditLog(Fd file, std::string path, size_t max_size);
 
+  // An error where a sink does not take the start record.
+  Result<> begin(const RunFacts& facts, const Policy& policy);
+  // For a policy that has replaced the one before.
+  void follow(const Policy& policy);
+  void end(int status, size_t denials);
+
   Result<> write(const Action& action, const Ruling& ruling, const Verdict& verdict);
   // Empty for stderr.
   const std::string& path() const { return path_; }
-  // Is shown each line once it is written.
+  // Is shown each decision's line once it is written.
   void set_observer(std::function<void(std::string_view)> observer) { observer_ = std::move(observer); }
   // For --audit -: what keeps the records apart from the sandbox's lines.
   using StderrWriter = std::function<Result<>(std::string_view line, int timeout_ms)>;
   void set_stderr_writer(StderrWriter writer) { write_to_stderr_ = std::move(writer); }
 
  private:
+  void use_sinks_of(const Policy& policy);
+  Result<> send(const std::string& line, const RecordText& shorter);
+  Result<> write_run_record(std::string_view kind, std::string_view fields);
   Result<> append(const std::string& line);
 
+  std::string run_;
+  std::string facts_;
+  std::vector<AuditSender> senders_;
+  std::vector<PolicySource> sources_;
   Fd file_;
   std::string path_;
   size_t max_size_;

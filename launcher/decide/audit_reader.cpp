@@ -54,6 +54,15 @@ class RecordParser {
     if (version > readable_audit_version) {
       return Failure(Error{fmt::format("audit format {} needs a newer execgate", version), ENOTSUP});
     }
+    record.run = text_in(field("run"));
+    record.time = text_in(field("time"));
+    record.type = AuditRecord::Type::decision;
+    if (version == 1 && !record.run.empty() && field("decision").is_null() && field("kind").is_string()) {
+      using enum AuditRecord::Type;
+      record.type = field("kind") == "start" ? start : field("kind") == "end" ? end : other;
+      record.workspace = text_in(field("workspace"));
+      return {};
+    }
     const auto kind = enum_in(field("kind"), ActionKind::http);
     const auto decision = enum_in(field("decision"), Decision::deny);
     const auto by = enum_in(field("by"), Basis::error);
@@ -67,7 +76,9 @@ class RecordParser {
     record.traced = field("traced") == true;
     record.unguarded = field("unguarded") == true;
     record.truncated = field("truncated") == true;
-    record.time = text_in(field("time"));
+    record.would_be = enum_in(field("wouldBe"), Decision::deny);
+    record.would_be_rule = text_in(field("wouldBeRule"));
+    record.approver = text_in(field("approver"));
     record.target = text_in(field("target"));
     record.rule = text_in(field("rule"));
     record.reason = text_in(field("reason"));
@@ -148,7 +159,12 @@ Result<AuditRecord> parse_audit_record(std::string_view line) {
   return record;
 }
 
-Result<> read_audit_log(const std::string& path, const AuditVisitor& visit) {
+Result<> read_audit_log(const std::string& path, const AuditVisitor& visit_decision,
+                        const AuditVisitor& visit_other) {
+  const AuditVisitor visit = [&](const AuditRecord& record, std::string_view line) {
+    const AuditVisitor& chosen = record.type == AuditRecord::Type::decision ? visit_decision : visit_other;
+    if (chosen) chosen(record, line);
+  };
   if (path == "-") return LogReader("stdin", visit).read(STDIN_FILENO);
   const Fd newer = TRY(open_file(path, O_RDONLY));
   if (const auto older = open_file(path + ".1", O_RDONLY))

@@ -3,8 +3,10 @@
 #include <ctime>
 
 #include "launcher/decide/control_protocol.hpp"
+#include "launcher/decide/desk.hpp"
 #include "launcher/decide/socket_path.hpp"
-#include "launcher/state/places.hpp"
+#include "launcher/state/accounts.hpp"
+#include "launcher/state/policy_sources.hpp"
 
 namespace execgate {
 namespace {
@@ -14,17 +16,49 @@ Result<> send_request(int socket, const ControlRequest& request) {
   return checked(::send(socket, line.data(), line.size(), MSG_NOSIGNAL), "the run has ended");
 }
 
-}  // namespace
+bool answers_for_others() {
+  if (::geteuid() == 0) return true;
+  Person self{::geteuid(), std::vector<gid_t>(std::max(::getgroups(0, nullptr), 0))};
+  self.groups.resize(std::max(::getgroups(static_cast<int>(self.groups.size()), self.groups.data()), 0));
+  self.groups.push_back(::getegid());
+  return std::ranges::any_of(
+      read_organisation_layer().value_or(std::vector<PolicyFile>()),
+      [&](const PolicyFile& file) { return is_in_any_group(self, file.rules.approver_groups); });
+}
 
-Words control_sockets(const std::string& option) {
-  if (!option.empty()) return {option};
+// A run's abstract name ends as its file in the runtime folder does.
+Words own_sockets(Words& names) {
   Words sockets;
   for (const std::string& folder : ::geteuid() == 0 ? runtime_folders_of_all_users() : runtime_folders()) {
     for (const std::string& name : list_folder(folder).value_or(Words{})) {
       const auto socket =
           name.ends_with(".sock") ? real_path(fmt::format("{}/{}", folder, name)) : fail("not a run's");
-      if (socket && std::ranges::count(sockets, *socket) == 0) sockets.push_back(*socket);
+      if (!socket) continue;
+      names.push_back(std::string(control_name_prefix) + name);
+      if (std::ranges::count(sockets, *socket) == 0) sockets.push_back(*socket);
     }
+  }
+  return sockets;
+}
+
+}  // namespace
+
+Words control_sockets(const std::string& option) {
+  Words names;
+  return option.empty() ? own_sockets(names) : Words{option};
+}
+
+Words answerable_sockets(const std::string& option) {
+  if (!option.empty()) return {option};
+  Words known;
+  Words sockets = own_sockets(known);
+  if (!answers_for_others()) return sockets;
+  const std::string table = read_file("/proc/net/unix", size_t{1} << 28U).value_or("");
+  for (const std::string_view line : split(table, '\n')) {
+    const std::string name(line.substr(line.rfind(' ') + 1));
+    if (!name.starts_with(control_name_prefix) || std::ranges::count(known, name) > 0) continue;
+    known.push_back(name);
+    sockets.push_back(name);
   }
   return sockets;
 }
@@ -39,8 +73,10 @@ Result<ControlClient> ControlClient::connect(const std::string& path) {
   ucred peer{};
   socklen_t size = sizeof peer;
   TRY(checked(::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "getsockopt"));
-  if (::geteuid() != 0 && peer.uid != ::geteuid()) return fail("{} belongs to another user", printable(path));
-  return ControlClient(std::move(socket));
+  if (peer.uid == ::geteuid()) return ControlClient(std::move(socket), "");
+  if (::geteuid() != 0 && !path.starts_with(control_name_prefix))
+    return fail("{} belongs to another user", printable(path));
+  return ControlClient(std::move(socket), user_name(peer.uid));
 }
 
 Result<std::vector<ControlEvent>> ControlClient::receive() {
@@ -52,7 +88,10 @@ Result<std::vector<ControlEvent>> ControlClient::receive() {
   std::vector<ControlEvent> events;
   if (std::memchr(buffer.data(), '\n', count) == nullptr) return events;
   for (const std::string& line : take_lines(unread_)) {
-    if (auto event = TRY(decode_event(line))) events.push_back(std::move(*event));
+    auto event = TRY(decode_event(line));
+    if (!event) continue;
+    if (auto* raised = std::get_if<QuestionRaised>(&*event)) raised->question.user = user_;
+    events.push_back(std::move(*event));
   }
   return events;
 }

@@ -31,6 +31,8 @@ using ControlEvent = std::variant<QuestionRaised, QuestionResolved, DecisionMade
 
 // `option` (--control) if it is not empty, or else the sockets of all of this user's runs, dead ones too.
 Words control_sockets(const std::string& option);
+// The same, and other users' runs for root and the organisation's approvers.
+Words answerable_sockets(const std::string& option);
 
 // One connection to a run. While it is open, it counts as an attached approver.
 class ControlClient {
@@ -48,8 +50,9 @@ class ControlClient {
   Result<> request_reload();
 
  private:
-  explicit ControlClient(Fd socket) : socket_(std::move(socket)) {}
+  ControlClient(Fd socket, std::string user) : socket_(std::move(socket)), user_(std::move(user)) {}
   Fd socket_;
+  std::string user_;  // of the run, where that is another
   std::string unread_;
 };
 

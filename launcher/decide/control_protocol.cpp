@@ -31,6 +31,7 @@ Question question_from(const Json& value) {
   // A run of 0.1.0 sends none of these.
   question.details = {value.value("variables", Words()), value.value("unseenCode", false),
                       value.contains("prefix") ? text("prefix") : ""};
+  question.reserved_for = value.value("reservedFor", Words());
   for (const ActionKind kind : {ActionKind::network, ActionKind::file_write, ActionKind::http}) {
     if (text("kind") == name_of(kind)) question.kind = kind;
   }
@@ -52,13 +53,14 @@ Result<Scope> parse_scope(std::string_view name) {
 std::string question_json(const Question& question) {
   return fmt::format(
       R"({{"approvalId":{},"title":{},"kind":"{}","target":{},"argv":{},"cwd":{},"rule":{},"chain":{},"exe":{},"alwaysOffered":{},)"
-      R"("variables":{},"unseenCode":{},"prefix":{}}})",
+      R"("variables":{},"unseenCode":{},"prefix":{},"reservedFor":{}}})",
       json_string(question.id), json_string(question.title), name_of(question.kind),
       json_string(question.target), json_strings(question.argv), json_string(question.cwd),
       question.rule.empty() ? "null" : json_string(question.rule), json_strings(question.chain),
       json_string(question.exe), question.always_offered, json_strings(question.details.variables),
       question.details.has_unseen_code,
-      question.offers(Scope::prefix) ? json_string(question.details.prefix) : "null");
+      question.offers(Scope::prefix) ? json_string(question.details.prefix) : "null",
+      json_strings(question.reserved_for));
 }
 
 std::string encode_requested(const Question& question) {

@@ -22,11 +22,28 @@ bool is_left_over(const std::string& path) {
   return !client && client.error().code == ECONNREFUSED;
 }
 
+// With the groups that the kernel gave the process, so also those of a directory service.
+std::optional<Person> person_at(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  // A sandbox's connections are made by its supervisor, so that is the peer to look out for.
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || Lineages::is_in_any_run(peer.pid))
+    return std::nullopt;
+  size = 0;
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);
+  Person person{peer.uid, std::vector<gid_t>(size / sizeof(gid_t))};
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, person.groups.data(), &size) != 0)
+    person.groups.clear();
+  person.groups.push_back(peer.gid);
+  return person;
+}
+
 }  // namespace
 
 class ControlServer::Client : public Approver, public std::enable_shared_from_this<Client> {
  public:
-  Client(ControlServer& server, Fd socket) : server_(server), socket_(std::move(socket)) {}
+  Client(ControlServer& server, Fd socket, Person person)
+      : server_(server), socket_(std::move(socket)), person_(std::move(person)) {}
 
   void start() {
     update_watch();
@@ -35,6 +52,7 @@ class ControlServer::Client : public Approver, public std::enable_shared_from_th
   }
   bool is_closed() const { return !watch_; }
 
+  std::optional<Person> person() const override { return person_; }
   void requested(const Question& question) override { send(encode_requested(question)); }
   void resolved(const Question& question, Ending ending, const Answer& answer) override {
     send(encode_resolved(question, ending, answer));
@@ -94,14 +112,16 @@ class ControlServer::Client : public Approver, public std::enable_shared_from_th
   void handle_request(std::string_view line) {
     const auto request = decode_request(line);
     if (!request) return send(encode_acknowledged(request.error().message));
-    wants_decisions_ |= request->decisions;
-    if (request->reload) send(encode_reloaded(server_.reload()));
-    const Result<> done = request->id ? server_.desk_.answer(*request->id, request->answer) : Result<>();
+    wants_decisions_ |= request->decisions && owns_this_run(person_);
+    if (request->reload && owns_this_run(person_)) send(encode_reloaded(server_.reload()));
+    const Result<> done =
+        request->id ? server_.desk_.answer(*request->id, request->answer, person_) : Result<>();
     if (request->acknowledge || !done) send(encode_acknowledged(done ? "" : done.error().message));
   }
 
   ControlServer& server_;
   Fd socket_;
+  Person person_;
   std::string unread_;
   std::string unsent_;
   bool has_finished_writing_ = false;
@@ -127,50 +147,55 @@ Result<std::unique_ptr<ControlServer>> ControlServer::create(EventLoop& loop, De
   const std::string usual = fmt::format("{}/{}-{:08x}.sock", places.runtime, ::getpid(), random);
   TRY(make_folders(places.runtime));
   Leftovers::add(usual);
-  if (auto listening = server->listen_at(option.empty() ? usual : option); !listening) {
+  if (auto listening = server->listen_at(option.empty() ? usual : option, server->private_door_);
+      !listening) {
     return fail("cannot make the control socket {}", listening.error().message);
   }
+  server->files_ = {option.empty() ? usual : option};
   if (!option.empty()) {
     server->files_[0] = TRY(real_path(option));
     TRY(checked(::symlink(server->files_[0].c_str(), usual.c_str()), usual));
     server->files_.push_back(usual);
   }
-  server->watch_for_clients();
+  // Without it, as inside another run, fewer people can answer.
+  std::ignore =
+      server->listen_at(fmt::format("{}{}", control_name_prefix, base_name(usual)), server->abstract_door_);
   return server;
 }
 
-Result<> ControlServer::listen_at(const std::string& path) {
-  socket_ = TRY(owned(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket"));
+Result<> ControlServer::listen_at(const std::string& path, Door& door) {
+  door.socket = TRY(owned(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket"));
+  const int socket = door.socket.get();
   // bind gives the file the socket's mode, so it is never open to others or without its mark.
-  TRY(checked(::fchmod(socket_.get(), control_socket_mode), "fchmod"));
-  auto bound = with_socket_path(::bind, socket_.get(), path);
+  TRY(checked(::fchmod(socket, control_socket_mode), "fchmod"));
+  auto bound = with_socket_path(::bind, socket, path);
   if (!bound && is_left_over(path) && ::unlink(path.c_str()) == 0)
-    bound = with_socket_path(::bind, socket_.get(), path);
+    bound = with_socket_path(::bind, socket, path);
   TRY(std::move(bound));
-  files_.push_back(path);
-  return checked(::listen(socket_.get(), SOMAXCONN), "listen");
+  TRY(checked(::listen(socket, SOMAXCONN), "listen"));
+  watch_for_clients(door);
+  return {};
 }
 
-void ControlServer::watch_for_clients() {
-  auto watch = loop_.watch(socket_.get(), EPOLLIN, [this](uint32_t) { accept_client(); });
-  watch_ = watch ? std::move(*watch) : loop_.after(std::chrono::seconds(1), [this] { watch_for_clients(); });
+void ControlServer::watch_for_clients(Door& door) {
+  auto watch = loop_.watch(door.socket.get(), EPOLLIN, [this, &door](uint32_t) { accept_client(door); });
+  door.watch = watch ? std::move(*watch)
+                     : loop_.after(std::chrono::seconds(1), [this, &door] { watch_for_clients(door); });
 }
 
-void ControlServer::accept_client() {
+void ControlServer::accept_client(Door& door) {
   std::erase_if(clients_, [](const auto& client) { return client->is_closed(); });
-  Fd socket(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  Fd socket(::accept4(door.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   if (!socket && (errno == EMFILE || errno == ENFILE)) {
-    watch_ = loop_.after(std::chrono::milliseconds(100), [this] { watch_for_clients(); });
+    door.watch = loop_.after(std::chrono::milliseconds(100), [this, &door] { watch_for_clients(door); });
   }
-  // A sandbox's connections are made by its supervisor, so that is the peer to look out for.
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-      Lineages::is_in_any_run(peer.pid) || (peer.uid != 0 && peer.uid != ::geteuid()) ||
-      clients_.size() >= max_clients) {
+  auto person = person_at(socket.get());
+  if (!person || clients_.size() >= max_clients) return;
+  // The run's own user comes by the file: that a process has this uid does not show that it may open it.
+  const bool is_own = person->uid == ::geteuid() && person->uid != 0;
+  if (is_own ? &door != &private_door_ : person->uid != 0 && !is_in_any_group(*person, approver_groups))
     return;
-  }
-  clients_.emplace_back(std::make_shared<Client>(*this, std::move(socket)))->start();
+  clients_.emplace_back(std::make_shared<Client>(*this, std::move(socket), std::move(*person)))->start();
 }
 
 void ControlServer::publish_decision(std::string_view audit_line) {

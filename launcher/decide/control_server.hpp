@@ -19,19 +19,24 @@ class ControlServer {
   const Words& files() const { return files_; }
   void publish_decision(std::string_view audit_line);
   std::function<Reloaded()> reload;
+  Words approver_groups;  // whose members may connect too
 
  private:
   class Client;
+  struct Door {
+    Fd socket;
+    Subscription watch;
+  };
   ControlServer(EventLoop& loop, Desk& desk);
-  Result<> listen_at(const std::string& path);
-  void watch_for_clients();
-  void accept_client();
+  Result<> listen_at(const std::string& path, Door& door);
+  void watch_for_clients(Door& door);
+  void accept_client(Door& door);
 
   EventLoop& loop_;
   Desk& desk_;
   Words files_;
-  Fd socket_;
-  Subscription watch_;
+  Door private_door_;
+  Door abstract_door_;
   std::list<std::shared_ptr<Client>> clients_;
 };
 

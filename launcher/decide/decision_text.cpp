@@ -10,11 +10,15 @@ std::string cause_of(const AuditRecord& record) {
     if (record.scope == "run") cause += " for the run";
     if (record.scope == "always") cause += " always";
     if (record.scope == "prefix") cause += " by its prefix";
+    if (!record.approver.empty()) cause += ", answered by " + record.approver;
   } else if (record.by == Basis::timeout) {
     cause = "no answer";
   }
   if (!record.rule.empty())
     cause.append(record.by == Basis::rule ? " \"" : ", rule \"").append(record.rule) += '"';
+  if (record.would_be)
+    cause += fmt::format(", would be {}", *record.would_be == Decision::deny ? "denied" : "asked about");
+  if (!record.would_be_rule.empty()) cause += fmt::format(" by \"{}\"", record.would_be_rule);
   if (record.traced) cause += ", traced";
   if (record.unguarded) cause += ", unguarded";
   if (record.truncated) cause += ", cut short";
@@ -33,7 +37,7 @@ DecisionText DecisionText::of(const AuditRecord& record) {
 }
 
 bool is_routine(const AuditRecord& record) {
-  return record.decision == Decision::allow &&
+  return record.decision == Decision::allow && !record.would_be &&
          (record.by == Basis::grant || record.by == Basis::carrier || record.by == Basis::profile);
 }
 

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <list>
-#include <set>
+#include <map>
 
 #include "launcher/base/event_loop.hpp"
 #include "launcher/decide/question.hpp"
 #include "launcher/state/saved_approvals.hpp"
 
 namespace execgate {
+
+bool is_in_any_group(const Person& person, const Words& groups);
+// The user whose run this is, or root.
+bool owns_this_run(const Person& person);
 
 // Holds the open questions, shows them to approvers, and remembers answers that last.
 class Desk {
@@ -25,11 +29,12 @@ class Desk {
   // The approver is shown the open questions at once. It may answer from inside its callbacks.
   [[nodiscard]] Subscription attach(Approver& approver);
   // An error where no such question is open, or "always" could not be saved.
-  Result<> answer(const std::string& id, const Answer& answer);
+  Result<> answer(const std::string& id, const Answer& answer, const std::optional<Person>& from = {});
+  // Those for the run's own terminal.
   std::vector<Question> open_questions() const;
 
-  // The scope of an earlier approval that still stands.
-  std::optional<Scope> earlier_approval(const Question& question);
+  // An earlier approval that still stands.
+  std::optional<Answer> earlier_approval(const Question& question);
   // `reply` runs later, never from inside this call. Ending the subscription withdraws the asker.
   Result<Subscription> ask(Question question, Reply reply);
   // For the end of the run, while the gates and the approvers still exist.
@@ -41,14 +46,15 @@ class Desk {
   void raise(const PendingPtr& pending);
   void start_clock(const PendingPtr& pending, std::chrono::seconds waited = {});
   void close(const PendingPtr& pending, Ending ending, const Answer& answer);
-  void each_approver(const std::function<void(Approver&)>& visit);
+  bool is_attended(const Question& question) const;
+  void each_approver(const Question& question, const std::function<void(Approver&)>& visit);
 
   EventLoop& loop_;
   SavedApprovals saved_;
   Options options_;
   std::list<PendingPtr> pending_;
   std::vector<Approver*> approvers_;
-  std::set<Approval> approved_for_run_;
+  std::map<Approval, uid_t> approved_for_run_;  // and by whom
   size_t waiting_ = 0;
 };
 

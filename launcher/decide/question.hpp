@@ -17,6 +17,8 @@ struct Question {
   Words chain;
   bool always_offered = true;  // not under an organisation's ask
   CommandDetails details{};
+  Words reserved_for{};  // groups, where the run's user cannot approve it
+  std::string user{};    // whose run asks, where that is not the reader
 
   bool offers(Scope scope) const {
     if (scope == Scope::once || details.has_unseen_code) return scope == Scope::once;
@@ -27,7 +29,8 @@ struct Question {
 struct Answer {
   bool approved = false;
   Scope scope = Scope::once;
-  std::string reason{};  // of a rejection, for the model
+  std::string reason{};       // of a rejection, for the model
+  std::optional<uid_t> by{};  // the desk fills it in
 };
 
 enum class Ending { answered, timed_out, withdrawn };
@@ -36,6 +39,8 @@ enum class Ending { answered, timed_out, withdrawn };
 class Approver {
  public:
   virtual ~Approver() = default;
+  // Nobody for the run's own terminal.
+  virtual std::optional<Person> person() const { return std::nullopt; }
   virtual void requested(const Question& question) = 0;
   virtual void resolved(const Question& question, Ending ending, const Answer& answer) = 0;
 };

@@ -32,6 +32,7 @@ Words LiveFiles::follow(const Policy& before, const Policy& after) {
     }
   };
   if (!sandbox_.confines_files) return left;
+  sandbox_.plan.if_enforced = nullptr;  // or what it needs would stand in the way of these changes
   each("hide", only_in(after.hide, before.hide), [&](const Entry& entry) { return hide(entry); });
   each("close", only_in(before.write, after.write),
        [&](const Entry& entry) { return revoke(entry, Access::write); });
@@ -50,6 +51,13 @@ Words LiveFiles::follow(const Policy& before, const Policy& after) {
   }
   if (after.file_write.decision != before.file_write.decision)
     left.emplace_back("needs a restart for fileWrite");
+  sandbox_.plan.if_enforced = after.if_enforced;
+  if (brokering_ == Brokering::none && sandbox_.plan.under_report()) {
+    left.emplace_back("needs a restart to report on writes");
+    sandbox_.plan.if_enforced = nullptr;
+  }
+  if (before.if_enforced || after.if_enforced)
+    sandbox_.files.if_enforced = sandbox_.plan.rules_inside().if_enforced;
   return left;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/policy/policy_keys.hpp"
 #include "launcher/state/organisation_limits.hpp"
 #include "launcher/state/policy_trust.hpp"
 
@@ -52,6 +53,10 @@ Result<> LivePolicy::replace_policy(bool with_machine_layer, Words& left) {
 
   if (next.requires_private_view && sandbox_.machine != Machine::own)
     left.emplace_back("needs a restart for the private view");
+  const auto differs = [&](const QuantityKey& key) {
+    return key.is_limit() && next.*key.value != *policy_.*key.value;
+  };
+  if (std::ranges::any_of(quantity_keys, differs)) left.emplace_back("needs a restart for the limits");
   earlier_files_.push_back(sandbox_.plan.rules);
   std::ranges::move(files_.follow(*policy_, next), std::back_inserter(left));
   layers_ = std::move(files);

@@ -6,6 +6,8 @@
 #include <csignal>
 #include <map>
 
+#include "engine/policy/quantities.hpp"
+#include "launcher/base/io.hpp"
 #include "launcher/kernel/lineage.hpp"
 
 namespace execgate {
@@ -15,6 +17,8 @@ using namespace std::chrono_literals;
 
 constexpr auto time_to_leave = 2s;
 constexpr auto time_between_kills = 20ms;
+constexpr int exit_out_of_time = 124;  // as timeout(1) has it
+constexpr uint64_t longest_timer = uint64_t{1} << 32U;
 constexpr int max_kill_rounds = 250;
 
 // Parents come before their children.
@@ -42,16 +46,27 @@ class Supervision {
         namespaces_(namespaces),
         is_own_process_(std::move(is_own_process)) {}
 
-  Result<int> run() {
+  Result<int> run(uint64_t max_seconds) {
     sigset_t all;
     ::sigfillset(&all);
     const Fd signals = TRY(owned(::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
     const auto watch = loop_.watch_directly(signals.get(), [&](uint32_t) { receive_signal(signals.get()); });
+    const auto deadline = max_seconds > longest_timer ? Subscription()
+                                                      : loop_.after(std::chrono::seconds(max_seconds),
+                                                                    [&] { time_out(max_seconds); });
     loop_.run();
     return exit_status_.value();
   }
 
  private:
+  // From here on, the root command is one of the leftovers.
+  void time_out(uint64_t seconds) {
+    if (exit_status_) return;
+    report(fmt::format("the run has reached its time limit of {}", quantity_text(seconds, Unit::seconds)));
+    exit_status_ = exit_out_of_time;
+    reap();
+  }
+
   void receive_signal(int signals) {
     signalfd_siginfo info{};
     if (::read(signals, &info, sizeof info) != sizeof info) return;
@@ -133,8 +148,8 @@ class Supervision {
 }  // namespace
 
 Result<int> supervise(EventLoop& loop, Tracer& tracer, Terminal& terminal, pid_t root, Namespaces* namespaces,
-                      const std::function<bool(pid_t)>& is_own_process) {
-  return Supervision(loop, tracer, terminal, root, namespaces, is_own_process).run();
+                      const std::function<bool(pid_t)>& is_own_process, uint64_t max_seconds) {
+  return Supervision(loop, tracer, terminal, root, namespaces, is_own_process).run(max_seconds);
 }
 
 }  // namespace execgate

@@ -42,12 +42,15 @@ struct FilePlan {
   void show_socket(const Entry& entry);
   // The rules for paths as the sandbox sees them.
   PathRules rules_inside() const;
+  // The plan under report-only files, where they could stop a write.
+  std::optional<FilePlan> under_report() const;
 
   Machine machine = Machine::host;
   std::string home;
   std::string private_home;  // where the host keeps it
   PathRules rules;           // for the host's files
   Words warnings;
+  std::shared_ptr<const Policy> if_enforced;
 
   // The rest is for the private view alone.
   bool replaces_home = false;   // the private home is at `home`; otherwise it is granted where it lies

@@ -39,6 +39,19 @@ std::optional<Account> account_of(uid_t uid) {
   return found == accounts.end() ? std::nullopt : std::optional(*found);
 }
 
+std::string user_name(uid_t uid) {
+  const auto account = account_of(uid);
+  return account ? account->name : std::to_string(uid);
+}
+
+std::optional<gid_t> group_id(std::string_view name) {
+  auto gid = numeric_id(name);
+  each_record("/etc/group", ::fgetgrent, [&](const group& entry) {
+    if (name == entry.gr_name) gid = entry.gr_gid;
+  });
+  return gid;
+}
+
 Result<Account> find_account(std::string_view option) {
   const std::string_view user = option.substr(0, option.find(':'));
   const std::string_view group_name = option.substr(std::min(user.size() + 1, option.size()));
@@ -48,9 +61,8 @@ Result<Account> find_account(std::string_view option) {
   if (!uid) return fail("--user: /etc/passwd has no user {}", shell_quoted(user));
   Account account = named != accounts.end() ? *named : account_of(*uid).value_or(Account{"", *uid, *uid});
 
-  auto gid = group_name.empty() ? std::optional(account.gid) : numeric_id(group_name);
+  const auto gid = group_name.empty() ? std::optional(account.gid) : group_id(group_name);
   each_record("/etc/group", ::fgetgrent, [&](const group& entry) {
-    if (group_name == entry.gr_name) gid = entry.gr_gid;
     for (char* const* member = entry.gr_mem; group_name.empty() && *member != nullptr; ++member) {
       if (account.name == *member) account.groups.push_back(entry.gr_gid);
     }

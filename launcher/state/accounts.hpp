@@ -20,6 +20,10 @@ struct Account {
 
 std::vector<Account> all_accounts();
 std::optional<Account> account_of(uid_t uid);
+// Its number, where it has no name.
+std::string user_name(uid_t uid);
+// Of a name or a number.
+std::optional<gid_t> group_id(std::string_view name);
 // USER or USER:GROUP, each a name or a number.
 Result<Account> find_account(std::string_view option);
 

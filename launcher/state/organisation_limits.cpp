@@ -11,7 +11,8 @@ bool restricts(const PolicyFile& file) {
   const auto is_harmless = [&](const auto& stated) {
     const auto* setting = std::ranges::find(setting_keys, stated.first, &SettingKey::key);
     if (setting != std::end(setting_keys)) return (file.rules.*setting->setting).decision == Decision::allow;
-    return stated.first == "scripts" || (stated.first == "credentials" && file.rules.credentials.empty());
+    return stated.first == "scripts" || stated.first == "mode" || stated.first.starts_with("retention.") ||
+           (stated.first == "credentials" && file.rules.credentials.empty());
   };
   return !std::ranges::all_of(file.stated, is_harmless);
 }
@@ -22,6 +23,7 @@ Result<> check_options_against(const PolicyFile& file, const RunOptions& options
   const auto refused = [&](std::string_view option, std::string_view cause) {
     return fail("{} is refused: the organisation's policy {} {}", option, printable(file.name), cause);
   };
+  if (file.reports_only) return {};
   if (restricts(file)) {
     constexpr std::string_view cause = "could not be enforced with it";
     if (options.backend == RunOptions::Backend::preload) return refused("--backend preload", cause);

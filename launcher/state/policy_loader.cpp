@@ -35,6 +35,9 @@ Result<Entry> entry_of_flag(std::string_view option, const std::string& value) {
 
 Result<PolicyFile> read_flags(const RunOptions& options) {
   PolicyFile flags{.name = "flags", .is_flags = true};
+  for (const QuantityKey& key : quantity_keys) {
+    if (options.limits.contains(key.key)) flags.rules.*key.value = options.limits.at(key.key);
+  }
   for (const auto& [option, values, entries] :
        {std::tuple("--allow-read", &options.allow_read, &Policy::read),
         std::tuple("--allow-write", &options.allow_write, &Policy::write),
@@ -77,7 +80,9 @@ Result<std::vector<PolicyFile>> read_layers(const RunOptions& options, const Pla
   loaded.has_organisation_layer = !files.empty();
   for (const PolicyFile& file : files) TRY(check_options_against(file, options));
   // Its settings could be any files of the user's.
-  const auto lists_reading = [](const PolicyFile& file) { return file.states("filesystem.read"); };
+  const auto lists_reading = [](const PolicyFile& file) {
+    return !file.reports_only && file.states("filesystem.read");
+  };
   if (loaded.profile->is_users && !loaded.profile->state.empty() && std::ranges::any_of(files, lists_reading))
     return fail("the profile {} is refused: the organisation's policy lists what may be read",
                 loaded.profile->name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <optional>
 
 #include "engine/base/text.hpp"
@@ -36,6 +37,8 @@ struct RunOptions {
   std::string audit{};
   std::optional<std::chrono::steady_clock::duration> ask_timeout{};
   bool prompt = true;
+  bool fail_on_denial = false;
+  std::map<std::string_view, uint64_t> limits{};  // by their keys in a policy
   std::optional<bool> snapshots{};
   Backend backend = Backend::seccomp;
 

@@ -97,6 +97,8 @@ Words QuestionForm::detail_lines(size_t columns) const {
   if (question_.details.has_unseen_code)
     add("code", "UNSEEN: it comes through a pipe or the input, and can be anything");
   for (const std::string& entry : question_.details.variables) add("variable", entry);
+  add("user", question_.user);
+  add("for group", join(question_.reserved_for, ", "));
   add("program", question_.exe);
   add("folder", question_.cwd);
   add("started by", join(question_.chain, " > "));

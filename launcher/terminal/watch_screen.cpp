@@ -91,7 +91,7 @@ class WatchScreen {
   }
 
   void find_runs() {
-    for (const auto& path : control_sockets(control_option_)) {
+    for (const auto& path : answerable_sockets(control_option_)) {
       if (!runs_.contains(path)) std::ignore = join_run(path);  // a dead run's socket refuses
     }
     search_ = loop_.after(run_search_interval, [this] { find_runs(); });

@@ -91,6 +91,7 @@ class Broker {
   // Known by inode too, for their hard links. Held, so that the numbers are not reused.
   std::map<FileId, std::pair<Fd, std::string>> protected_files_;
   WrittenFiles written_files_;
+  std::set<std::string> reported_;  // paths that a report-only file would have stopped, each recorded once
   bool all_approved_ = false;
   std::set<std::string> approved_;
   std::map<std::string, FileId> scratch_;

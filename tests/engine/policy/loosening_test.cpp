@@ -57,7 +57,8 @@ TEST(Loosening, NoticesEveryDeclaredKey) {
   for (const std::string_view key : all_policy_keys()) {
     const auto parts = split(key, '.');
     size_t accepted = 0;
-    for (const char* value : {R"("allow")", R"("private")", R"(["a.test"])", R"(["GET a.test/**"])", "[80]",
+    for (const char* value : {R"("allow")", R"("private")", R"("deny")", R"("report")", R"("/a")", "true",
+                              R"("unlimited")", R"(["a.test"])", R"(["GET a.test/**"])", "[80]",
                               R"({"a": "b"})", R"([{"env": "A", "hosts": ["a.test"]}])"}) {
       std::string text = fmt::format(R"({{"{}": {}}})", parts.back(), value);
       if (parts.size() > 1) text = fmt::format(R"({{"{}": {}}})", parts[0], text);

@@ -107,6 +107,8 @@ Result<> TcpAttempt::take_addresses(const Lookup& lookup) {
     passes(core_.hosts.record(route_.destination.text(), caller_, *objection));
     return {};
   }
+  if (route_.ruling)
+    core_.hosts.report_addresses(route_.destination, addresses_, caller_.standing(), *route_.ruling);
   if (addresses_.empty()) {
     if (call_)
       std::exchange(call_, nullptr)->refuse(route_.destination.name + " does not resolve", EHOSTUNREACH);

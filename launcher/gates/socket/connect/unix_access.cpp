@@ -43,17 +43,24 @@ Result<bool> is_left_over(const SocketAddress& address) {
 
 // Links are followed anew each time, as a login may point one at a new key agent.
 Ruling UnixAccess::judge(const Rules& rules, const std::string& place, const struct stat& status) {
-  std::vector<LocatedEntry> allowed;
-  for (const Entry& entry : rules.policy().allow_sockets) {
-    const Location location = entry.text.starts_with('@') ? Location{} : locate(entry.text);
-    allowed.push_back({entry, location.real, std::ranges::any_of(location.links, rules.agent_may_write)});
-  }
   const auto is_that_file = [&](const std::string& path) { return is_same_file(path, status); };
-  return judge_socket(allowed, {.place = place,
-                                .is_control_socket = is_control_socket(status),
-                                .is_daemon_file = std::ranges::any_of(
-                                    container_daemon_paths(getuid(), own_environment()), is_that_file),
-                                .agent_may_write = place.starts_with('/') && rules.agent_may_write(place)});
+  const SocketFacts facts{.place = place,
+                          .is_control_socket = is_control_socket(status),
+                          .is_daemon_file = std::ranges::any_of(
+                              container_daemon_paths(getuid(), own_environment()), is_that_file),
+                          .agent_may_write = place.starts_with('/') && rules.agent_may_write(place)};
+  const auto judge_under = [&](const Policy& policy) {
+    std::vector<LocatedEntry> allowed;
+    for (const Entry& entry : policy.allow_sockets) {
+      const Location location = entry.text.starts_with('@') ? Location{} : locate(entry.text);
+      allowed.push_back({entry, location.real, std::ranges::any_of(location.links, rules.agent_may_write)});
+    }
+    return judge_socket(allowed, facts);
+  };
+  const Policy& policy = rules.policy();
+  Ruling ruling = judge_under(policy);
+  if (policy.if_enforced) ruling.note_report(judge_under(*policy.if_enforced));
+  return ruling;
 }
 
 // An accepted socket has its listener's name, so a stream's established ones are left out.
