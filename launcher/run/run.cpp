@@ -8,14 +8,18 @@
 #include "launcher/gates/socket/private/private_unix_access.hpp"
 #include "launcher/relay/secret_handover.hpp"
 #include "launcher/run/live_policy.hpp"
+#include "launcher/run/retention.hpp"
 #include "launcher/run/snapshot_setup.hpp"
 #include "launcher/run/supervise.hpp"
+#include "launcher/sandbox/resource_limits.hpp"
 #include "launcher/sandbox/view_choice.hpp"
 #include "launcher/snapshots/workspace_lock.hpp"
 #include "launcher/state/state_upkeep.hpp"
 
 namespace execgate {
 namespace {
+
+constexpr int exit_after_denial = 3;
 
 Desk::Options desk_options(const RunOptions& options) {
   return {options.ask_timeout,
@@ -34,10 +38,12 @@ class Run {
  public:
   Run(const RunOptions& options, InheritedState inherited, Privileges privileges, Places places,
       LoadedPolicy loaded, ChosenView chosen, EventLoop& loop, RelayClient& relay, SecretHandover& secrets,
-      LivePolicy::Adjust adjust)
+      LivePolicy::Adjust adjust, const ResourceLimits& limits, uid_t user)
       : options_(options),
         inherited_(inherited),
         privileges_(privileges),
+        limits_(limits),
+        user_(user),
         places_(std::move(places)),
         loaded_(std::move(loaded)),
         policy_(PolicyPtr(PolicyPtr(), &loaded_.policy)),
@@ -56,7 +62,9 @@ class Run {
     if (wants_snapshots(request_)) snapshots_ = TRY(begin_snapshots(loop_, places_, *sandbox_, *judge_));
     auto status = run_command();
     // The terminal is the user's again.
-    if (snapshots_) snapshots_->finish(0);
+    if (snapshots_) snapshots_->finish(arbiter_->denials());
+    limits_.report_kills();
+    expire_stored(places_, *policy_);
     return status;
   }
 
@@ -66,18 +74,30 @@ class Run {
     const auto prompt = options_.prompt ? Terminal::Prompt::on : Terminal::Prompt::off;
     const auto terminal = TRY(Terminal::create(loop_, view(), *desk_, prompt, options_.audit == "-"));
     audit_->set_stderr_writer(std::bind_front(&OutputPipes::write_to_stderr, &terminal->output_pipes()));
+    const auto begun =
+        audit_->begin({loaded_.workspace, loaded_.profile->name, namespaces_ != nullptr, user_}, *policy_);
+    auto status = begun ? start_and_wait(*terminal) : Failure(begun.error());
+    if (status && *status == 0 && options_.fail_on_denial && arbiter_->denials() > 0) {
+      report(fmt::format("--fail-on-denial: {} denied", arbiter_->denials()));
+      status = exit_after_denial;
+    }
+    audit_->end(status.value_or(exit_own_failure), arbiter_->denials());
+    return status;
+  }
+
+  Result<int> start_and_wait(Terminal& terminal) {
     const auto filter = request_.holds_calls() ? std::optional(files_->filter()) : std::nullopt;
     Spawned root =
         TRY(spawn({sandbox_->command, sandbox_->environment(), inherited_, filter, privileges_,
-                   [&] { return confine_child(*terminal); }, backend_->exec_function(), namespaces_.get()}));
+                   [&] { return confine_child(terminal); }, backend_->exec_function(), namespaces_.get()}));
     TRY(Privileges::give_up_unneeded());
-    listener_->diverts_refusal = [&](const Target& target) {
-      return terminal->stderr_is_full_screen(target);
-    };
+    listener_->diverts_refusal = [&](const Target& target) { return terminal.stderr_is_full_screen(target); };
     if (filter) TRY(listener_->start(std::move(root.notifications), *filter));
-    TRY(terminal->child_started(root.process));
-    auto status = supervise(loop_, *tracer_, *terminal, root.process, namespaces_.get(),
-                            [this](pid_t process) { return secrets_.is_own_process(process); });
+    TRY(terminal.child_started(root.process));
+    auto status = supervise(
+        loop_, *tracer_, terminal, root.process, namespaces_.get(),
+        [this](pid_t process) { return secrets_.is_own_process(process); },
+        policy_->max_time.value_or(unlimited));
     desk_->withdraw_all();
     if (snapshots_) snapshots_->stop();
     listener_->stop();
@@ -96,6 +116,7 @@ class Run {
     desk_.emplace(loop_, SavedApprovals(places_, loaded_.workspace), desk_options(options_));
     audit_ = TRY(AuditLog::open(options_.audit, places_));
     control_ = TRY(ControlServer::create(loop_, *desk_, options_.control, places_));
+    control_->approver_groups = policy_->approver_groups;
     audit_->set_observer([this](std::string_view line) { control_->publish_decision(line); });
     arbiter_.emplace(*desk_, *audit_, policy_);
     return {};
@@ -106,6 +127,9 @@ class Run {
                                                                     : seccomp_backend(*tracer_));
     backend_->adapt(request_.environment);
     request_.protected_files = {control_->files()[0], audit_->path()};
+    for (const AuditSink& sink : policy_->audit_sinks) {
+      if (!sink.is_syslog) request_.protected_files.push_back(sink.socket);
+    }
     run_folder_.emplace(TRY(TemporaryFolder::create(request_.environment, loaded_.workspace)));
     request_.find_refused_sockets = refused_datagram_sockets;
     SettingsSecrets& in_settings = *TRY(secrets_.open_settings(loaded_.policy, request_.environment));
@@ -113,6 +137,7 @@ class Run {
       return secrets_.finish(run_folder_->path(), loaded_.workspace, request_.environment, variables);
     };
     sandbox_.emplace(TRY(describe_sandbox(request_, run_folder_->path(), in_settings, set_up_trust)));
+    home_mark_ = mark_home_in_use(sandbox_->plan.private_home, loaded_.workspace);
     trust_ = TRY(PolicyTrust::begin_run(
         loaded_, places_, [this](const std::string& path) { return sandbox_->may_write_on_host(path); }));
     return namespaces_ ? namespaces_->mount(sandbox_->mounts) : Result<>();
@@ -132,6 +157,10 @@ class Run {
 
   void follow_changes() {
     policy_.on_change([this] { judge_->replace_policy(*policy_); });
+    policy_.on_change([this] {
+      audit_->follow(*policy_);
+      control_->approver_groups = policy_->approver_groups;
+    });
     live_.emplace(policy_, request_, *sandbox_, namespaces_.get(), adjust_);
     listener_->before_judging = [this] { live_->follow_organisation(); };
     control_->reload = [this] {
@@ -146,6 +175,7 @@ class Run {
 
   const char* confine_child(const Terminal& terminal) const noexcept {
     if (const char* failed = terminal.enter_child()) return failed;
+    if (!limits_.apply_in_child(namespaces_ != nullptr)) return "cannot apply the limits";
     if (!backend_->mark_child()) return "cannot mark the process";
     if (!privileges_.prepare_child()) return "cannot set no_new_privs";
     return files_->confine_child();
@@ -154,6 +184,8 @@ class Run {
   const RunOptions& options_;
   InheritedState inherited_;
   Privileges privileges_;
+  const ResourceLimits& limits_;
+  uid_t user_;
   Places places_;
   LoadedPolicy loaded_;
   PolicyInForce policy_;  // at first that of `loaded_`, which it does not own
@@ -174,6 +206,7 @@ class Run {
   std::unique_ptr<Backend> backend_;
   std::optional<TemporaryFolder> run_folder_;
   std::optional<SandboxDescription> sandbox_;
+  Fd home_mark_;
   std::unique_ptr<PolicyTrust> trust_;
   std::unique_ptr<FileGate> files_;
   std::unique_ptr<NetworkGate> network_;
@@ -192,6 +225,8 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   const Leftovers leftovers = clear_leftovers(places);
   LoadedPolicy loaded = TRY(load_policy(options, options.command, places));
   if (adjust) TRY(adjust(loaded.policy));
+  const uid_t user = ::geteuid();
+  const ResourceLimits limits = TRY(ResourceLimits::prepare(loaded.policy));
   const InheritedState inherited = TRY(InheritedState::take_over());
   const Fd keeps_undo_out = TRY(lock_for_run(places, loaded.workspace));
   const auto loop = TRY(EventLoop::create());
@@ -206,7 +241,7 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   if (!privileges.setuid_works()) std::ranges::for_each(setuid_warnings(loaded.policy), report);
   for (const std::string& warning : loaded.warnings) report(warning);
   return Run(options, inherited, privileges, std::move(places), std::move(loaded), std::move(view), *loop,
-             relay, secrets, adjust)
+             relay, secrets, adjust, limits, user)
       .execute();
 }
 

@@ -121,6 +121,7 @@ Result<Ruling> check_write(const SetupRequest& request, const std::string& path)
   };
   if (std::ranges::any_of(plan.rules.grants, is_device)) return Ruling{Decision::allow, Basis::fallback};
   Ruling ruling = plan.rules.judge_write(real);
+  if (const auto reported = plan.under_report()) ruling.note_report(reported->rules.judge_write(real));
   if (real != absolute) ruling.reading = real;
   return ruling;
 }

@@ -125,13 +125,23 @@ bool Broker::is_approved(const Change& change) const {
 
 bool Broker::authorise(const CallPtr& call, const Change& change, const Listener::Handler& again) {
   if (is_own_shared_memory(change.path)) return true;
-  Ruling ruling = change.kind == Change::Kind::content ? rules_.judge_write(change.path)
-                                                       : rules_.judge_replacement(change.path);
-  if (ruling.decision == Decision::allow || (ruling.decision == Decision::ask && is_approved(change)))
+  const auto judge = [&](const PathRules& rules) {
+    return change.kind == Change::Kind::content ? rules.judge_write(change.path)
+                                                : rules.judge_replacement(change.path);
+  };
+  Ruling ruling = judge(rules_);
+  if (ruling.decision == Decision::ask && is_approved(change)) return true;
+  if (rules_.if_enforced) ruling.note_report(judge(*rules_.if_enforced));
+  if (ruling.decision == Decision::allow && (!ruling.would_be || reported_.contains(change.path)))
     return true;
 
   Action action{ActionKind::file_write, change.path, call->target().process(),
                 services_.lineages.of(call->target())};
+  if (ruling.decision == Decision::allow) {
+    const Verdict verdict = services_.arbiter.record(action, ruling);
+    verdict.allowed ? void(reported_.insert(change.path)) : call->refuse(verdict.refusal);
+    return verdict.allowed;
+  }
   if (ruling.decision == Decision::ask && change.kind == Change::Kind::new_file) {
     const auto saved = file_being_saved(change.path);
     if (saved && approved_.contains(*saved)) {
