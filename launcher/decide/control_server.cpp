@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 #include <sys/random.h>
 
+#include "launcher/base/host_ids.hpp"
 #include "launcher/base/leftovers.hpp"
 #include "launcher/decide/control_mark.hpp"
 #include "launcher/decide/control_protocol.hpp"
@@ -27,13 +28,12 @@ std::optional<Person> person_at(int socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
   // A sandbox's connections are made by its supervisor, so that is the peer to look out for.
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || Lineages::is_in_any_run(peer.pid))
+  if (host_peer_option(socket, SO_PEERCRED, &peer, &size) != 0 || Lineages::is_in_any_run(peer.pid))
     return std::nullopt;
   size = 0;
-  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);
+  host_peer_option(socket, SO_PEERGROUPS, nullptr, &size);
   Person person{peer.uid, std::vector<gid_t>(size / sizeof(gid_t))};
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, person.groups.data(), &size) != 0)
-    person.groups.clear();
+  if (host_peer_option(socket, SO_PEERGROUPS, person.groups.data(), &size) != 0) person.groups.clear();
   person.groups.push_back(peer.gid);
   return person;
 }

@@ -2,6 +2,7 @@
 
 #include "engine/data/usual_places.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/setup/box_plan.hpp"
 
 namespace execgate {
 namespace {
@@ -20,10 +21,13 @@ void grant_system(FilePlan& plan, const SetupRequest& request) {
                                     : plan.add(place);
   };
   for (const std::string_view path : usual_places::system) {
+    if (plan.box != nullptr && path != "/proc" && path != "/sys") continue;
     // It holds the resolver's sockets, and a mount of resolv.conf alone does there.
     if (plan.machine != Machine::own || !path.starts_with("/run/")) grant_folder(path);
   }
-  for (const char* path : usual_places::beside_usr) grant_folder(path);
+  for (const char* path : usual_places::beside_usr) {
+    if (plan.box == nullptr) grant_folder(path);
+  }
   for (const std::string_view path : usual_places::devices)
     plan.add(locate(std::string(path)), {"", Access::device});
   if (plan.machine == Machine::container || (plan.machine == Machine::host && !request.holds_calls()))
@@ -113,11 +117,13 @@ void plan_temporary_folders(FilePlan& plan, const SetupRequest& request) {
     if (path != runtime || !is_within(plan.home, folder.real)) plan.temporary_folders.push_back(folder.real);
   }
   plan.temporary_folders.insert(plan.temporary_folders.end(), {"/dev/pts", "/dev/mqueue"});
+  if (request.options.has_many_users()) plan.temporary_folders.emplace_back("/run");
 }
 
 // One for each workspace, so that one project's sandbox can neither read nor poison another's.
 // Its name is a part of HOME in the shared view, where scripts use it without quotes.
 std::string private_home_of(const SetupRequest& request) {
+  if (request.box != nullptr) return request.places.sandbox + "/homes/" + request.box->home;
   const std::string& workspace = request.loaded.workspace;
   std::string name(base_name(workspace).substr(0, 64));
   std::ranges::replace_if(
@@ -155,6 +161,7 @@ Result<FilePlan> FilePlan::of(const SetupRequest& request) {
   const Location home = locate(request.places.home);
   FilePlan plan;
   plan.machine = request.machine;
+  plan.box = request.box;
   plan.home = home.real;
   plan.links.insert(home.links.begin(), home.links.end());
   plan.rules.file_write = loaded.policy.file_write;
@@ -256,6 +263,7 @@ PathRules FilePlan::rules_inside() const {
   for (const Overlay& overlay : overlays) {
     if (!is_within(overlay.target, home)) inside.private_folders.push_back(overlay.target);
   }
+  if (box != nullptr) adapt_to_box(inside, *box);
   return inside;
 }
 

@@ -103,7 +103,8 @@ Result<std::unique_ptr<HomeInUse>> prepare_home(FilePlan& plan, const SetupReque
   auto in_use = std::make_unique<HomeInUse>();
   in_use->path = plan.private_home;
   in_use->users_home = plan.home;
-  in_use->workspace = request.loaded.workspace;
+  if (!is_within(request.loaded.workspace, locate(request.places.sandbox).real))
+    in_use->workspace = request.loaded.workspace;
   ::clock_gettime(CLOCK_REALTIME_COARSE, &in_use->start);
   const std::string records =
       path_in(locate(request.places.sandbox).real + "/records", base_name(plan.private_home));

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/data/usual_places.hpp"
+#include "launcher/setup/box_plan.hpp"
 #include "launcher/state/accounts.hpp"
 
 namespace execgate {
@@ -16,10 +17,11 @@ class MountTree {
   explicit MountTree(const FilePlan& plan) : plan_(plan), rules_(plan.rules) {}
 
   void add_own_folders() {
-    put({tmpfs, "/", "755"});
+    put(plan_.box != nullptr ? Mount{bind, "/", plan_.box->root, true} : Mount{tmpfs, "/", "755"});
     put({tmpfs, "/dev", "755"});
     for (const std::string& path : plan_.temporary_folders) {
-      put({tmpfs, path, path.ends_with("/tmp") || path == "/dev/shm" ? "1777" : "700", true});
+      const bool is_for_all = path.ends_with("/tmp") || path == "/dev/shm";
+      put({tmpfs, path, is_for_all ? "1777" : path == "/run" ? "755" : "700", true});
     }
     if (plan_.replaces_home) put({bind, plan_.home, plan_.private_home, true});
     for (const std::string& path : plan_.read_only_in_home)
@@ -27,8 +29,9 @@ class MountTree {
     for (const auto& [target, lower, upper, work] : plan_.overlays) {
       put({overlay, target, join(Words{lower, upper, work}, {"\0", 1}), true});
     }
-    // Root owns the kernel's settings and the modes of their files, which are the host's.
-    put({proc, "/proc", "", ::geteuid() != 0});
+    // Root owns the kernel's settings and the modes of their files, which are the host's. In a box, Landlock
+    // grants the root folder, and so cannot guard other processes' memory.
+    put({proc, "/proc", "", ::geteuid() != 0 && plan_.box == nullptr});
     put({devpts, "/dev/pts", "", true});
     put({mqueue, "/dev/mqueue", "", true});
     for (const auto& [name, text] : {std::pair("ptmx", "pts/ptmx"),
@@ -86,7 +89,7 @@ class MountTree {
       const auto text = read_link(path);
       if (text) put(around.writable ? Mount{bind, path, path} : Mount{link, path, *text});
     }
-    if (enclosing("/var/run").target == "/" && !enclosing("/").shows_host()) put({link, "/var/run", "/run"});
+    if (enclosing("/var/run").target == "/" && enclosing("/").kind == tmpfs) put({link, "/var/run", "/run"});
   }
 
   void add_folder(const std::string& path) {
@@ -177,8 +180,10 @@ std::vector<Mount> plan_mounts(const FilePlan& plan, const SetupRequest& request
   tree.add_links();
   if (::geteuid() != 0) copy_files_checked_for_their_owner(tree);
   add_missing_account(tree, plan, request.environment);
-  tree.add_folder(real_path(".").value_or("/"));
-  return std::move(tree).in_order();
+  tree.add_folder(plan.box != nullptr ? plan.box->folder : real_path(".").value_or("/"));
+  std::vector<Mount> mounts = std::move(tree).in_order();
+  mounts.insert(mounts.end(), plan.last_mounts.begin(), plan.last_mounts.end());
+  return mounts;
 }
 
 }  // namespace execgate

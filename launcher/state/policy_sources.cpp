@@ -3,6 +3,7 @@
 #include <sys/statvfs.h>
 
 #include "engine/base/json_document.hpp"
+#include "launcher/base/host_ids.hpp"
 #include "launcher/base/io.hpp"
 
 namespace execgate {
@@ -38,7 +39,7 @@ Result<bool> is_there(const std::string& path) {
 Result<> require_only_root_writes(const std::string& path, bool sticky_will_do) {
   struct stat status{};
   struct statvfs mount{};
-  if (stat(path.c_str(), &status) != 0) return unreadable(path, errno);
+  if (host_stat(path.c_str(), &status) != 0) return unreadable(path, errno);
   const bool shared =
       (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && !(sticky_will_do && (status.st_mode & S_ISVTX) != 0);
   if (status.st_uid == 0 && !shared) return {};

@@ -33,10 +33,10 @@ Words masked_variables(Words entries) {
 }  // namespace
 
 ExecJudge::ExecJudge(const Policy& policy, const CommandContext& context,
-                     ProgramInspector::IsWritable agent_may_write)
+                     ProgramInspector::IsWritable agent_may_write, const View& programs)
     : engine_(policy, context),
-      inspector_(ProgramIndex(context.environment, engine_.watched_programs(), engine_.allowed_programs(),
-                              context.workspace),
+      inspector_(ProgramIndex(programs, context.environment, engine_.watched_programs(),
+                              engine_.allowed_programs(), context.workspace),
                  std::move(agent_may_write)) {}
 
 std::optional<SecondOpen> ExecJudge::second_open_of(const CommandFiles& files, const ExecImage& image) {

@@ -21,8 +21,8 @@ struct JudgedExec {
 // Gathers the facts of an exec and puts them to the engine, for every back end and for `check`.
 class ExecJudge {
  public:
-  ExecJudge(const Policy& policy, const CommandContext& context,
-            ProgramInspector::IsWritable agent_may_write);
+  ExecJudge(const Policy& policy, const CommandContext& context, ProgramInspector::IsWritable agent_may_write,
+            const View& programs = View::own());
 
   // An error with a code is the exec's own failure, as the kernel would report it.
   Result<JudgedExec> judge(const Target& target, const LineagePtr& caller, const ExecFile& file,

@@ -10,17 +10,19 @@ constexpr std::string_view project_folders[] = {"/.venv/bin", "/venv/bin", "/nod
 // With more names than this, listing a folder is quicker than trying each.
 constexpr size_t max_names_to_try = 400;
 
-std::optional<FileStamp> stamp_of_program(int folder, const std::string& path) {
+std::optional<FileStamp> stamp_of_program(const View& view, const std::string& path, int folder = AT_FDCWD) {
   struct stat status{};
-  if (::fstatat(folder, path.c_str(), &status, 0) != 0 || !S_ISREG(status.st_mode) ||
-      (status.st_mode & 0111) == 0) {
-    return std::nullopt;
+  if (view.is_private()) {
+    status = view.status(path).value_or(status);
+  } else {
+    ::fstatat(folder, folder == AT_FDCWD ? path.c_str() : base_name(path).data(), &status, 0);
   }
+  if (!S_ISREG(status.st_mode) || (status.st_mode & 0111) == 0) return std::nullopt;
   return FileStamp::of(status);
 }
 
-Result<bool> have_same_bytes(int one, const std::string& other_path) {
-  const auto other = open_file(other_path, O_RDONLY | O_NONBLOCK);
+Result<bool> have_same_bytes(int one, const View& view, const std::string& other_path) {
+  const auto other = view.open(other_path, O_RDONLY | O_NONBLOCK);
   if (!other && (other.error().code == ENOENT || other.error().code == EACCES)) return false;
   if (!other) return Failure(other.error());
   std::array<char, 32768> ours;
@@ -35,9 +37,9 @@ Result<bool> have_same_bytes(int one, const std::string& other_path) {
 
 }  // namespace
 
-ProgramIndex::ProgramIndex(const Environment& environment, const Words& watched, const Words& allowed,
-                           std::string workspace)
-    : workspace_(std::move(workspace)) {
+ProgramIndex::ProgramIndex(const View& view, const Environment& environment, const Words& watched,
+                           const Words& allowed, std::string workspace)
+    : view_(&view), workspace_(std::move(workspace)) {
   // Files get their times from the coarse clock, so whatever changes from now on has this time or a later
   // one.
   timespec now{};
@@ -56,7 +58,7 @@ void ProgramIndex::add(const Words& watched, const Words& allowed) {
   for (const std::string& name : watched) {
     if (!name.starts_with('/')) {
       watched_names.insert(name);
-    } else if (const auto stamp = stamp_of_program(AT_FDCWD, name)) {
+    } else if (const auto stamp = stamp_of_program(*view_, name)) {
       watch(name, name, *stamp);
     }
   }
@@ -67,8 +69,8 @@ void ProgramIndex::add(const Words& watched, const Words& allowed) {
   for (const auto folder : project_folders) add_project_folder(workspace_ + std::string(folder), allowed);
   std::set<FileId> seen;
   const auto is_new = [&](const std::string& folder) {
-    struct stat status{};
-    return ::stat(folder.c_str(), &status) == 0 && seen.insert(FileId::of(status)).second;
+    const auto status = view_->status(folder);
+    return status && seen.insert(FileId::of(*status)).second;
   };
   for (const std::string& folder : path_folders_) {
     if (is_new(folder)) add_folder(folder, true, names, watched_names);
@@ -80,18 +82,19 @@ void ProgramIndex::add(const Words& watched, const Words& allowed) {
 
 void ProgramIndex::add_folder(const std::string& folder, bool on_path, const std::set<std::string>& names,
                               const std::set<std::string>& watched) {
-  const auto opened = open_file(folder, O_PATH | O_DIRECTORY);
+  const auto opened = view_->open(folder, O_PATH | O_DIRECTORY);
   if (!opened) return;
   const auto add = [&](const std::string& name) {
     const bool is_watched = watched.contains(name);
     if (!is_watched && first_on_path_.contains(name)) return;
-    const auto stamp = stamp_of_program(opened->get(), name);
-    if (!stamp) return;
     const std::string path = fmt::format("{}/{}", folder, name);
+    const auto stamp = stamp_of_program(*view_, path, opened->get());
+    if (!stamp) return;
     if (on_path && !has_started_) first_on_path_.emplace(name, Found{path, *stamp});
     if (is_watched) watch(name, path, *stamp);
   };
-  const auto listed = names.size() > max_names_to_try ? list_folder(folder) : fail("not worth listing");
+  const auto listed =
+      names.size() > max_names_to_try ? list_folder(fd_link(opened->get())) : fail("not worth listing");
   if (!listed) return void(std::ranges::for_each(names, add));
   for (const std::string& name : *listed) {
     if (names.contains(name)) add(name);
@@ -99,11 +102,11 @@ void ProgramIndex::add_folder(const std::string& folder, bool on_path, const std
 }
 
 void ProgramIndex::add_project_folder(const std::string& folder, const Words& names) {
-  const auto opened = open_file(folder, O_PATH | O_DIRECTORY);
+  const auto opened = view_->open(folder, O_PATH | O_DIRECTORY);
   if (!opened) return;
   const std::string real = path_of(opened->get()).value_or("");
   for (const std::string& name : names) {
-    const auto stamp = stamp_of_program(opened->get(), name);
+    const auto stamp = stamp_of_program(*view_, path_in(folder, name), opened->get());
     if (stamp && (!has_started_ || is_as_at_start(path_in(folder, name), *stamp)))
       in_project_.emplace(name, Found{real, *stamp});
   }
@@ -130,7 +133,7 @@ Result<Words> ProgramIndex::names_of(int file, const FileStamp& stamp) const {
   const auto [first, last] = watched_by_size_.equal_range(stamp.size);
   for (const auto& [size, watched] : std::ranges::subrange(first, last)) {
     if (std::ranges::count(names, watched.name) > 0) continue;
-    if (watched.id == stamp.id || (size > 0 && TRY(have_same_bytes(file, watched.path))))
+    if (watched.id == stamp.id || (size > 0 && TRY(have_same_bytes(file, *view_, watched.path))))
       names.push_back(watched.name);
   }
   return names;
@@ -148,8 +151,8 @@ Words ProgramIndex::watched_paths() const {
 }
 
 bool ProgramIndex::is_as_at_start(const std::string& path, const FileStamp& stamp) const {
-  struct stat link{};
-  return predates_start(stamp) && ::lstat(path.c_str(), &link) == 0 && predates_start(FileStamp::of(link));
+  const auto link = view_->status(path, O_NOFOLLOW);
+  return predates_start(stamp) && link && predates_start(FileStamp::of(*link));
 }
 
 std::optional<std::string> ProgramIndex::unchanged_on_path(std::string_view name,
@@ -159,7 +162,7 @@ std::optional<std::string> ProgramIndex::unchanged_on_path(std::string_view name
   }
   for (const std::string& folder : path_folders_) {
     const std::string path = fmt::format("{}/{}", folder, name);
-    const auto installed = stamp_of_program(AT_FDCWD, path);
+    const auto installed = stamp_of_program(*view_, path);
     if (!installed) continue;
     return installed == stamp && is_as_at_start(path, stamp) ? std::optional(path) : std::nullopt;
   }

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "engine/base/environment.hpp"
-#include "launcher/base/io.hpp"
+#include "launcher/kernel/view.hpp"
 
 namespace execgate {
 
@@ -22,7 +22,8 @@ struct FileStamp {
 // The programs that rules name, as they were installed when the run started.
 class ProgramIndex {
  public:
-  ProgramIndex(const Environment& environment, const Words& watched, const Words& allowed,
+  // `view` is where they are installed, and must outlive the index.
+  ProgramIndex(const View& view, const Environment& environment, const Words& watched, const Words& allowed,
                std::string workspace);
   // For the rules of a later policy. A program that has changed since the start is not taken for installed.
   void add(const Words& watched, const Words& allowed);
@@ -31,6 +32,7 @@ class ProgramIndex {
   Result<Words> names_of(int file, const FileStamp& stamp) const;
   bool could_be_a_copy(const FileStamp& stamp) const;
   Words watched_paths() const;
+  const View& view() const { return *view_; }
 
   // Where the starting PATH finds `name`, if it is this file and neither has changed since the start.
   std::optional<std::string> unchanged_on_path(std::string_view name, const FileStamp& stamp) const;
@@ -54,6 +56,7 @@ class ProgramIndex {
     std::string path;
     FileStamp stamp;
   };
+  const View* view_;
   std::string workspace_;
   bool has_started_ = false;
   Words path_folders_;

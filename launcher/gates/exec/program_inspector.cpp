@@ -118,12 +118,11 @@ bool ProgramInspector::runs_a_watched_script(const FileId& interpreter) {
   if (!watched_interpreters_) {
     watched_interpreters_.emplace();
     for (const std::string& path : index_.watched_paths()) {
-      const auto file = open_file(path, O_RDONLY | O_NONBLOCK);
+      const auto file = index_.view().open(path, O_RDONLY | O_NONBLOCK);
       const Words shebang = file ? read_format(file->get()).value_or(ExecutableFormat{}).shebang : Words{};
-      struct stat status{};
-      if (!shebang.empty() && base_name(shebang[0]) != "env" && ::stat(shebang[0].c_str(), &status) == 0) {
-        watched_interpreters_->insert(FileId::of(status));
-      }
+      if (shebang.empty() || base_name(shebang[0]) == "env") continue;
+      if (const auto status = index_.view().status(shebang[0]))
+        watched_interpreters_->insert(FileId::of(*status));
     }
   }
   return watched_interpreters_->contains(interpreter);

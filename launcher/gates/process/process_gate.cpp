@@ -133,7 +133,10 @@ Result<> ProcessGate::set_limit(const CallPtr& call) {
 
 Result<> ProcessGate::change_identity(const CallPtr& call) {
   TargetContext& context = services_.listener.context();
-  if (own_capabilities_ != 0 && !keeps_own_ids(*call)) context.identity = true;
+  if (own_capabilities_ != 0 && !keeps_own_ids(*call)) {
+    context.identity = true;
+    services_.listener.before_other_user();
+  }
   if (!context.identity || (own_capabilities_ & capability_bit(CAP_SYS_PTRACE)) != 0) {
     call->proceed();
   } else {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "launcher/setup/mount_plan.hpp"
+
+namespace execgate {
+
+// How a box differs from the plain private view.
+struct BoxSetup {
+  std::string root;           // where the supervisor sees its files
+  std::string home;           // the name of its private home
+  Words variables;            // the image's
+  std::string own_workspace;  // the image's working folder, where the box has no workspace on the host
+  std::string folder;         // where the command starts
+};
+
+// In place of the host's tools. A command that the image lacks comes from the host.
+Result<> plan_box(FilePlan& plan, const SetupRequest& request, Words& command);
+void adapt_to_box(PathRules& inside, const BoxSetup& box);
+// `environment` has had the other steps' `changes`.
+void adapt_to_box(Environment& environment, const SetupRequest& request, const EnvironmentChanges& changes);
+
+}  // namespace execgate
