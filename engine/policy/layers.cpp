@@ -132,7 +132,8 @@ class LayerMerger {
 
   // Why a file's allows of one kind are inactive; empty where they count.
   std::string closed(const PolicyFile& file, std::string_view key) const {
-    const bool counts = file.layer == Layer::organisation || !is_closed_by_organisation(files_, key);
+    const bool counts =
+        file.layer == Layer::organisation || file.is_bridges || !is_closed_by_organisation(files_, key);
     return counts ? "" : "the organisation has its own list";
   }
 

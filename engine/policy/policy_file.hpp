@@ -14,6 +14,7 @@ struct PolicyFile {
   Policy rules{};  // as written: nothing is expanded, and an omitted setting has no layer
   std::map<std::string_view, std::string> stated{};  // each key that is there, and its value as written
   bool is_flags = false;                             // unlike a run's file, flags imply no `default`
+  bool is_bridges = false;                           // its hosts count under an organisation's list too
   bool reports_only = false;
   std::string sha256{};  // of its text; empty where it has none
 

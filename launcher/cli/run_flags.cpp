@@ -5,6 +5,7 @@
 
 #include "engine/data/profile.hpp"
 #include "engine/policy/policy_keys.hpp"
+#include "launcher/cli/bridge_option.hpp"
 
 namespace execgate {
 namespace {
@@ -58,6 +59,9 @@ std::vector<Option> run_options() {
            "private: a machine of the sandbox's own; shared: this one (default: $EXECGATE_VIEW, or auto)",
            Option::Count::optional,
            {"auto", "private", "shared"}},
+          {"--neighbours", "",
+           "Other sandboxes work beside the workspace: close their folders, and a container's /tmp"},
+          {"--bridge", "HOST:PORT", "Allow a server of the program that starts execgate", Option::Count::any},
           {"--agent-state", "DIR", "The agent's state folder (default: one of the sandbox's own)"},
           {"--skills",
            "MODE",
@@ -122,6 +126,8 @@ Result<RunOptions> parse_run_options(const Arguments& arguments) {
   if (arguments.has("--snapshots")) options.snapshots = arguments.one("--snapshots") == "on";
   if (arguments.has("--ask-timeout"))
     options.ask_timeout = TRY(parse_ask_timeout(arguments.one("--ask-timeout")));
+  options.has_neighbours = arguments.has("--neighbours");
+  for (const std::string& bridge : arguments.all("--bridge")) TRY(add_bridge(options, bridge));
   return options;
 }
 

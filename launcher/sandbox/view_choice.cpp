@@ -25,9 +25,7 @@ std::string_view namespace_remedy() {
   return "Let execgate make user namespaces and mount in them";
 }
 
-}  // namespace
-
-Result<ChosenView> choose_view(const RunOptions& options, const Policy& policy, bool needs_setuid) {
+Result<ChosenView> try_views(const RunOptions& options, const Policy& policy, bool needs_setuid) {
   const bool required = options.view == RunOptions::View::private_view || policy.requires_private_view;
   if (const std::string_view option = option_against(options); !option.empty()) {
     if (required)
@@ -49,6 +47,15 @@ Result<ChosenView> choose_view(const RunOptions& options, const Policy& policy, 
       nullptr,
       is_bare_host ? cause : "this container allows no user namespaces, so it is the sandbox's machine",
       is_bare_host};
+}
+
+}  // namespace
+
+Result<ChosenView> choose_view(const RunOptions& options, const Policy& policy, bool needs_setuid) {
+  ChosenView view = TRY(try_views(options, policy, needs_setuid));
+  // A container is then no more this sandbox's own than a host is.
+  if (options.has_neighbours) view.shared = Machine::host;
+  return view;
 }
 
 }  // namespace execgate

@@ -8,8 +8,9 @@ struct ChosenView {
   std::unique_ptr<Namespaces> namespaces{};  // null for the shared view
   std::string why_shared{};
   bool is_a_fallback = false;  // the user should hear of it
+  Machine shared = shared_machine();
 
-  Machine machine() const { return namespaces ? Machine::own : shared_machine(); }
+  Machine machine() const { return namespaces ? Machine::own : shared; }
 };
 
 // Makes the private view's namespaces where the run is to have them. An error where it must, and cannot.

@@ -93,6 +93,9 @@ Result<std::vector<PolicyFile>> read_layers(const RunOptions& options, const Pla
   for (const std::string& value : options.policies)
     files.push_back(TRY(read_run_file("--policy", value, loaded)));
   files.push_back(TRY(read_flags(options)));
+  PolicyFile& bridges =
+      files.emplace_back(PolicyFile{.name = "--bridge", .is_flags = true, .is_bridges = true});
+  for (const std::string& bridge : options.bridges) bridges.rules.allow_network.push_back({bridge});
   files.push_back(profile_layer(*loaded.profile, environment));
   return files;
 }
@@ -102,7 +105,7 @@ void warn_of_inactive_allows(std::span<const PolicyFile> files, Words& warnings)
   Words keys;
   const auto consider = [&](const auto& list, auto member) {
     const auto has_some = [&](const PolicyFile& file) {
-      return file.layer == Layer::run && !(file.rules.*member).empty();
+      return file.layer == Layer::run && !file.is_bridges && !(file.rules.*member).empty();
     };
     if (list.decision == Decision::allow && is_closed_by_organisation(files, list.key) &&
         std::ranges::any_of(files, has_some)) {

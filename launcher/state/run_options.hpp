@@ -21,12 +21,14 @@ struct RunOptions {
   Words allow_network{};
   Words deny_network{};
   Words allow_read{}, allow_write{}, allow_sockets{};
+  Words bridges{};  // HOST:PORT of servers of whoever started the run
   std::string agent{};
   std::string workspace{};
 
   View view = View::automatic;
   std::string box{};
   bool docker = false;
+  bool has_neighbours = false;
   std::string agent_state{};
   Skills skills = Skills::read_only;
   bool confine_files = true;

@@ -33,7 +33,17 @@ Address address_in(std::string_view hex) {
   return address;
 }
 
-// `table` is tcp, tcp6, udp or udp6. A host without IPv6 has no table for it.
+// The table has each name as it was given to bind(), so a relative one can only be compared as text.
+bool is_bound_at(std::string_view bound, const std::string& place, const FileId& file) {
+  struct stat status{};
+  if (bound.starts_with("./")) bound.remove_prefix(2);
+  if (!bound.starts_with('/')) return place.ends_with(fmt::format("/{}", bound));
+  return base_name(bound) == base_name(place) && ::stat(std::string(bound).c_str(), &status) == 0 &&
+         FileId::of(status) == file;
+}
+
+}  // namespace
+
 Result<ListedSockets> sockets_on_port(std::string_view table, uint16_t port) {
   constexpr size_t local_column = 1;
   constexpr size_t state_column = 3;
@@ -56,17 +66,6 @@ Result<ListedSockets> sockets_on_port(std::string_view table, uint16_t port) {
   }
   return sockets;
 }
-
-// The table has each name as it was given to bind(), so a relative one can only be compared as text.
-bool is_bound_at(std::string_view bound, const std::string& place, const FileId& file) {
-  struct stat status{};
-  if (bound.starts_with("./")) bound.remove_prefix(2);
-  if (!bound.starts_with('/')) return place.ends_with(fmt::format("/{}", bound));
-  return base_name(bound) == base_name(place) && ::stat(std::string(bound).c_str(), &status) == 0 &&
-         FileId::of(status) == file;
-}
-
-}  // namespace
 
 Result<ListedSockets> ProcLocalHost::tcp_listeners(int family, uint16_t port) {
   if (has_diag_) {

@@ -4,6 +4,9 @@
 
 namespace execgate {
 
+// `table` is tcp, tcp6, udp or udp6. A host without IPv6 has no table for it.
+Result<ListedSockets> sockets_on_port(std::string_view table, uint16_t port);
+
 // The shim sees no listen(), so a listener is the sandbox's own if a process of the sandbox has it open.
 // gVisor has no sock_diag and an outer run refuses it; listeners are then found in /proc/net.
 class ProcLocalHost : public LocalHost {
