@@ -2,6 +2,7 @@
 
 #include "engine/policy/entry_warnings.hpp"
 #include "launcher/base/temporary_folder.hpp"
+#include "launcher/box/box_run.hpp"
 #include "launcher/decide/control_server.hpp"
 #include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/preload/preload_backend.hpp"
@@ -54,11 +55,15 @@ class Run {
         relay_(relay),
         secrets_(secrets) {}
 
-  Result<int> execute() {
+  // `box` is null for a plain run.
+  Result<int> execute(BoxRun* box) {
+    box_ = box;
+    request_.box = box != nullptr ? box->setup() : nullptr;
     TRY(open_desk());
     TRY(set_up());
     TRY(open_gates());
     follow_changes();
+    if (box != nullptr) listener_->before_other_user = [box] { box->note_other_user(); };
     if (wants_snapshots(request_)) snapshots_ = TRY(begin_snapshots(loop_, places_, *sandbox_, *judge_));
     auto status = run_command();
     // The terminal is the user's again.
@@ -87,9 +92,10 @@ class Run {
 
   Result<int> start_and_wait(Terminal& terminal) {
     const auto filter = request_.holds_calls() ? std::optional(files_->filter()) : std::nullopt;
-    Spawned root =
-        TRY(spawn({sandbox_->command, sandbox_->environment(), inherited_, filter, privileges_,
-                   [&] { return confine_child(terminal); }, backend_->exec_function(), namespaces_.get()}));
+    Spawned root = TRY(spawn({sandbox_->command, sandbox_->environment(), inherited_, filter, privileges_,
+                              [&] { return confine_child(terminal); },
+                              request_.box != nullptr ? execute_in_box : backend_->exec_function(),
+                              namespaces_.get(), request_.box != nullptr ? request_.box->folder : ""}));
     TRY(Privileges::give_up_unneeded());
     listener_->diverts_refusal = [&](const Target& target) { return terminal.stderr_is_full_screen(target); };
     if (filter) TRY(listener_->start(std::move(root.notifications), *filter));
@@ -101,6 +107,7 @@ class Run {
     desk_->withdraw_all();
     if (snapshots_) snapshots_->stop();
     listener_->stop();
+    if (box_ != nullptr) box_->hand_back(sandbox_->plan.rules);
     relay_.finish();
     secrets_.note_end();
     return status;
@@ -111,7 +118,7 @@ class Run {
   Result<> open_desk() {
     tracer_.emplace(loop_);
     listener_.emplace(loop_, *tracer_);
-    listener_->context().identity = privileges_.setuid_works();
+    listener_->context().identity = privileges_.setuid_works() || options_.has_many_users();
     listener_->context().view = &view();
     desk_.emplace(loop_, SavedApprovals(places_, loaded_.workspace), desk_options(options_));
     audit_ = TRY(AuditLog::open(options_.audit, places_));
@@ -148,8 +155,10 @@ class Run {
     files_ = TRY(FileGate::create(services, request_, *sandbox_, view()));
     network_ = TRY(backend_->guard_network({services, policy_, *sandbox_, relay_, namespaces_.get()}));
     sandbox_->commands.finds_destructive = wants_snapshots(request_);
-    judge_.emplace(loaded_.policy, sandbox_->commands,
-                   [this](const std::string& path) { return sandbox_->may_write(path); });
+    judge_.emplace(
+        loaded_.policy, sandbox_->commands,
+        [this](const std::string& path) { return sandbox_->may_write(path); },
+        request_.box != nullptr ? view() : View::own());
     judge_->hide([this](const std::string& path) { return sandbox_->hides(path); });
     execs_ = backend_->guard_execs(services, *judge_);
     return {};
@@ -191,6 +200,7 @@ class Run {
   PolicyInForce policy_;  // at first that of `loaded_`, which it does not own
   LivePolicy::Adjust adjust_;
   SetupRequest request_;
+  BoxRun* box_ = nullptr;
   std::unique_ptr<Namespaces> namespaces_;  // null in the shared view
 
   EventLoop& loop_;
@@ -218,15 +228,18 @@ class Run {
 
 }  // namespace
 
-Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result<>(Policy&)>& adjust) {
+Result<int> run_in_sandbox(const RunOptions& given, const std::function<Result<>(Policy&)>& adjust) {
+  RunOptions options = given;
   if (options.command.empty()) return fail("nothing to run: give a command after --");
   Privileges privileges = TRY(Privileges::become(options.user));
   Places places = TRY(Places::find());
   const Leftovers leftovers = clear_leftovers(places);
+  const auto box = TRY(BoxRun::open(options, places));
   LoadedPolicy loaded = TRY(load_policy(options, options.command, places));
   if (adjust) TRY(adjust(loaded.policy));
   const uid_t user = ::geteuid();
   const ResourceLimits limits = TRY(ResourceLimits::prepare(loaded.policy));
+  if (box) TRY(box->enter(loaded.policy));
   const InheritedState inherited = TRY(InheritedState::take_over());
   const Fd keeps_undo_out = TRY(lock_for_run(places, loaded.workspace));
   const auto loop = TRY(EventLoop::create());
@@ -236,13 +249,14 @@ Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result
   TRY(secrets.begin(loaded));
   const bool sudo_wanted = lets_sudo_run(loaded.policy);
   ChosenView view = TRY(choose_view(options, loaded.policy, sudo_wanted && privileges.could_gain_root()));
-  TRY(privileges.settle(sudo_wanted && !view.namespaces));
+  TRY(box ? privileges.settle_for_many_users(box->setup() != nullptr)
+          : privileges.settle(sudo_wanted && !view.namespaces));
   if (view.is_a_fallback) report("this run shares your machine: " + view.why_shared);
   if (!privileges.setuid_works()) std::ranges::for_each(setuid_warnings(loaded.policy), report);
   for (const std::string& warning : loaded.warnings) report(warning);
   return Run(options, inherited, privileges, std::move(places), std::move(loaded), std::move(view), *loop,
              relay, secrets, adjust, limits, user)
-      .execute();
+      .execute(box.get());
 }
 
 }  // namespace execgate

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "launcher/setup/agent_setup.hpp"
+#include "launcher/setup/box_plan.hpp"
 #include "launcher/setup/closed_files.hpp"
 #include "launcher/setup/hidden_files.hpp"
 
@@ -79,7 +80,11 @@ Result<SandboxDescription> describe_sandbox(
   if (confines_files) {
     TRY(plan.check_workspace(request));
     if (::geteuid() == 0) close_roots_files(plan);
-    grant_installed_tools(plan, request.environment, command);
+    if (plan.box != nullptr) {
+      TRY(plan_box(plan, request, command));
+    } else {
+      grant_installed_tools(plan, request.environment, command);
+    }
     prepare_git(plan, variables);
   }
   auto home = TRY(prepare_home(plan, request, variables, secrets));
@@ -96,8 +101,10 @@ Result<SandboxDescription> describe_sandbox(
   keep_agent_inside(*request.loaded.profile, command, variables);
 
   Environment environment = variables.applied_to(request.environment);
+  if (plan.box != nullptr) adapt_to_box(environment, request, variables);
   ProxySettings::remove_variables(environment);
   CommandContext commands = command_context(request, environment);
+  if (plan.box != nullptr) commands.workspace = plan.rules_inside().workspace[0];
   return SandboxDescription{
       .command = std::move(command),
       .commands = std::move(commands),
