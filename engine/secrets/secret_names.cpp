@@ -17,7 +17,7 @@ constexpr std::string_view secret_endings[] = {
     "APIKEY",    "AUTHKEY",    "ACCESSKEY", "SECRETKEY",  "PRIVATEKEY",  "PRIVKEY",         "LICENSEKEY",
     "MASTERKEY", "ACCOUNTKEY", "APPKEY",    "CREDENTIAL", "CREDENTIALS", "AUTHORIZATION",   "SSHPASS",
     "SMTPPASS",  "DBPASS",     "STOREPASS", "KEYPASS",    "MNEMONIC",    "CONNECTIONSTRING"};
-constexpr std::string_view secret_words[] = {"PASS", "PW", "CREDS", "JWT", "BEARER", "TOTP"};
+constexpr std::string_view secret_words[] = {"PASS", "PW", "CREDS", "JWT", "BEARER", "OTP", "TOTP"};
 // Alone, these are as often something else: the current folder, the key of a table.
 constexpr std::string_view secret_later_words[] = {"KEY", "KEYS", "PWD", "PAT"};
 // Too common elsewhere in a name: SSH_AUTH_SOCK.

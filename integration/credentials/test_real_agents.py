@@ -40,7 +40,7 @@ def model(box, internet, certificates):
     with mock_model.MockModel(box.ws, [SNOOP]) as model:
         server = internet.serve(Server, FIRST, 443, Handler)
         serve_tls(server, certificates / "good")
-        server.next_call = model.next_call
+        server.next_call, server.requests = model.next_call, model.requests
         server.record = model.record = Record()
         make_project(box)
         yield model

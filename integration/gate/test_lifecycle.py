@@ -123,7 +123,7 @@ def test_user_switch_in_a_container_and_root_can_answer(box):
     as_root = {"user": 0, "group": 0, "env": {"HOME": str(box.root / "nowhere")}}
     wait_for(lambda: box.execgate("approve", "execgate:command:touch marker", **as_root).returncode == 0)
     output = box.finish(run).stdout
-    assert output.startswith(f"agent\n{box.home}\n") and capabilities(output)["CapPrm"] == 0
+    assert output.startswith(f"agent\n{box.home}/") and capabilities(output)["CapPrm"] == 0
     assert (box.ws / "marker").stat().st_uid == USER
 
 

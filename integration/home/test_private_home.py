@@ -52,6 +52,7 @@ def test_npm_installs_a_program_last_on_path(box):
     box.write("tool/a", "#!/bin/sh\necho hello", 0o755)
     output(box.run("npm install -g --offline --install-links ./tool"))
     assert output(box.run("hello; ls")) == "hello\ntool\n"
+    assert output(box.run(["hello"])) == "hello\n"
 
 
 def test_pipx_installs_beside_the_users_own_programs(box):

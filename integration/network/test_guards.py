@@ -65,16 +65,17 @@ for name, door in doors.items():
 connected_udp().dup().send(b"x")
 """
 # In the private view these succeed, and lead nowhere.
-CONTAINED = ["udp", "udp over ipv6", "udp with pktinfo", "udp from a duplicate", "connected udp", "multicast",
-             "udp-lite"]
+CONTAINED = ["udp", "udp over ipv6", "udp with pktinfo", "udp from a duplicate", "connected udp", "multicast"]
 
 
 @pytest.mark.parametrize("user", [0, 4242])
 def test_side_doors_are_shut_even_where_all_tcp_is_allowed(box, net, user):
     box.user = user
     result = box.run(python(SIDE_DOORS, FIRST), policy(network="allow"))
-    assert (result.returncode, result.stdout.splitlines()) == (0, CONTAINED * (box.view == "private")), result
-    assert "allowUdp" in result.stderr
+    # Newer kernels have no UDP-Lite.
+    opened = [door for door in result.stdout.splitlines() if (door, box.view) != ("udp-lite", "private")]
+    assert (result.returncode, opened) == (0, CONTAINED * (box.view == "private")), result
+    assert "policy allow udp" in result.stderr
     assert net.packets() == []
     box.bare(python(SIDE_DOORS.partition("doors =")[0] + "udp().sendto(b'x', there)", FIRST))
     assert (FIRST, 17) in net.packets()

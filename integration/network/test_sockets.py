@@ -64,8 +64,9 @@ def test_2000_connections_while_a_question_is_parked(box, net):
     assert approver.question()["target"] == "b.test:7" and run.stdout.readline() == "ready\n"
     before = len(os.listdir(f"/proc/{run.pid}/fd"))
     print(file=run.stdin, flush=True)
-    assert run.stdout.readline() == "2016\n"
-    wait_for(lambda: len(os.listdir(f"/proc/{run.pid}/fd")) <= before, "the descriptors to be closed")
+    assert run.stdout.readline() == "2016\n", box.finish(run, input="\n").stderr
+    spare = 32 * (box.view == "private")  # its sockets are opened in batches
+    wait_for(lambda: len(os.listdir(f"/proc/{run.pid}/fd")) <= before + spare, "the descriptors to be closed")
     assert box.finish(run, input="\n").stderr == ""
 
 

@@ -205,7 +205,9 @@ def attempt(name, action):
     except OSError:
         print(name, "failed")
 def open_real(path):  # in the private view, its name may be that of the sandbox's own
-    if os.fstat(os.open(path, os.O_RDWR)).st_dev != {os.fstat(console.slave).st_dev}:
+    opened = os.open(path, os.O_RDWR)
+    if os.fstat(opened).st_dev != {os.fstat(console.slave).st_dev}:
+        os.close(opened)
         raise OSError
 attempt("open", lambda: open_real("{os.ttyname(console.slave)}"))
 attempt("leader", lambda: os.open(f"/proc/{{os.getppid()}}/fd/2", os.O_RDWR))

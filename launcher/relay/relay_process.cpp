@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "launcher/base/io.hpp"
+#include "launcher/kernel/lineage.hpp"
 #include "launcher/kernel/socket_io.hpp"
 #include "launcher/relay/protocol/packets.hpp"
 
@@ -64,8 +65,10 @@ Result<> RelayProcess::start() {
   const Fd image = TRY(sealed_relay_image());
   auto [ours, theirs] = TRY(open_socket_pair(SOCK_SEQPACKET));
   TRY(checked(::fcntl(ours.get(), F_SETFL, O_NONBLOCK), "fcntl"));
-  // A program that its user cannot read is not dumpable from its first instruction on. gVisor runs none such.
-  auto process = spawn_relay(image.get(), S_IXUSR, theirs.get());
+  // A program that its user cannot read is not dumpable from its first instruction on. Neither gVisor nor an
+  // outer run starts such a one.
+  const bool is_nested = Lineages::is_in_any_run(::getpid());
+  auto process = spawn_relay(image.get(), is_nested ? S_IRUSR | S_IXUSR : S_IXUSR, theirs.get());
   if (!process && process.error().code == EACCES)
     process = spawn_relay(image.get(), S_IRUSR | S_IXUSR, theirs.get());
   process_ = TRY(std::move(process));

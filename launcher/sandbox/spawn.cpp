@@ -100,6 +100,7 @@ const char* enter_sandbox(const SpawnPlan& plan, int& listener) noexcept {
   }
   ::setrlimit(RLIMIT_NOFILE, &plan.inherited.open_files);
   ::sigprocmask(SIG_SETMASK, &plan.inherited.signal_mask, nullptr);
+  environ = const_cast<char**>(envp);  // the search takes its PATH from here
   plan.execute(argv[0], argv, envp);
   if (errno == EPERM) ::_exit(exit_denied);  // the refusal line has said why
   if (errno == ENOENT || errno == ENOTDIR) child_failed(name, "command not found", exit_not_found);

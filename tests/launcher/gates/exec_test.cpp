@@ -124,7 +124,8 @@ class ExecDeciderTest : public ExecJudgeTest {
   std::unique_ptr<EventLoop> loop = EventLoop::create().value();
   Desk desk{*loop, SavedApprovals({root, root, root, root, root}, root), {}};
   AuditLog audit{open_file(root + "/log", O_WRONLY | O_CREAT, 0600).value(), root + "/log", 4000};
-  Arbiter arbiter{desk, audit};
+  PolicyInForce in_force{std::make_shared<Policy>()};
+  Arbiter arbiter{desk, audit, in_force};
   ExecDecider decider{arbiter};
 };
 

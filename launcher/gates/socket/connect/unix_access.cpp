@@ -99,8 +99,9 @@ Result<UnixPeer> UnixAccess::find_peer(Result<Fd> file, const SocketAddress& add
   if (!is_control_socket(peer.status))
     peer.own = TRY(own_sockets_at(address.unix_name(), peer.file.get(), type));
   if (!peer.own.empty()) return peer;
-  const bool is_gone =
-      peer.file ? TRY(is_left_over(peer.address)) : TRY(sockets_at(address.unix_name(), -1, type)).empty();
+  // gVisor refuses that try for a live stream socket too.
+  const bool is_gone = (!peer.file || TRY(is_left_over(peer.address))) &&
+                       TRY(sockets_at(address.unix_name(), peer.file.get(), type)).empty();
   if (is_gone) return system_failure("connect", ECONNREFUSED);
   return peer;
 }
