@@ -1,5 +1,4 @@
 """Slow peers, broken peers and scarce descriptors."""
-import contextlib
 import hashlib
 import os
 import resource
@@ -80,18 +79,14 @@ def test_a_writer_learns_that_the_host_is_gone_though_it_reads_nothing(box, net)
     assert "ConnectionResetError" in box.run(python(source), policy("a.test")).stderr
 
 
-def is_running_other_than_the_relay(pid):
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{pid}/cmdline").read_text() not in ("", "execgate-relay\0")
-
-
 def upload_and_exit(box, net, read):
     """The command has ended, and the relay still holds some of what it sent."""
     net.tcp(FIRST, 7, read)
     run = box.start(python(FILL + "print(sent, flush=True)"), policy("a.test"))
     sent = int(run.stdout.readline())
-    wait_for(lambda: not any(pid for pid in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-                             if is_running_other_than_the_relay(pid)), "the end of all but the relay")
+    own = 2 if box.view == "private" else 1
+    wait_for(lambda: len(Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()) == own,
+             "the end of all but the relay and the init")
     return run, sent
 
 

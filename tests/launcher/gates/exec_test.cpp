@@ -126,7 +126,8 @@ class ExecDeciderTest : public ExecJudgeTest {
   AuditLog audit{open_file(root + "/log", O_WRONLY | O_CREAT, 0600).value(), root + "/log", 4000};
   PolicyInForce in_force{std::make_shared<Policy>()};
   Arbiter arbiter{desk, audit, in_force};
-  ExecDecider decider{arbiter};
+  ExecJudge without_snapshots{policy, {*find_profile("none"), {}, root}, {}};
+  ExecDecider decider{arbiter, without_snapshots};
 };
 
 TEST_F(ExecDeciderTest, ASearchOfPathIsRefusedAloudOnce) {

@@ -204,6 +204,9 @@ Result<> TcpAttempt::await_handshake() {
       disconnect(fd());
       return system_failure("connect", error);
     }
+    // The kernel takes a connect that did not wait for unreported, and would let the next one succeed. This
+    // comes before the answer, since it makes the caller's socket non-blocking for a moment.
+    if (core_.is_private() && is_connected(fd())) start_connect(fd(), address_);
     answer(0);
     end(Outcome::connected);
     return {};

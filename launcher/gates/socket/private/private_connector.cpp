@@ -44,12 +44,7 @@ Result<> PrivateConnector::connect_tcp(const SocketCall& call, const HeldPtr& so
 
   const Endpoint endpoint = *address.endpoint();
   const bool listens_inside = TRY(ports_.listens_at({endpoint.address.as_destination(), endpoint.port}));
-  const auto on_end = [this, socket, address](TcpAttempt::Outcome outcome) {
-    // The kernel takes a connect that did not wait for unreported, and would let the next one succeed.
-    if (outcome == TcpAttempt::Outcome::connected && is_connected(socket->fd.get()))
-      start_connect(socket->fd.get(), address);
-    attempts_.erase(socket->inode);
-  };
+  const auto on_end = [this, socket](TcpAttempt::Outcome) { attempts_.erase(socket->inode); };
   const auto attempt = std::make_shared<TcpAttempt>(core_, call.call, socket, is_blocking(fd), on_end);
   attempts_[socket->inode] = attempt;
   attempt->start(address, listens_inside);
