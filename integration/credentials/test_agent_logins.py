@@ -45,11 +45,11 @@ def log_in(agent, box):
         assert run.poll() is None, (box.outside / "shown").read_text()
         shown = (box.ws / "opened").read_text() + (box.outside / "shown").read_text()
         return re.search(r"https://\S*redirect_uri=http%3A\S*\s", shown)
-    query = dict(parse_qsl(urlsplit(wait_for(address, "the login page", 60)[0].strip()).query))
+    query = dict(parse_qsl(urlsplit(wait_for(address, "the login page", 20)[0].strip()).query))
     box.bare(["curl", "-s", f"{query['redirect_uri']}?code=good&state={query['state']}"])
     if agent == "codex":
         box.bare(["curl", "-s", query["redirect_uri"].replace("auth/callback", "success")])
-    assert run.wait(60) == 0, (box.outside / "shown").read_text()
+    assert run.wait(20) == 0, (box.outside / "shown").read_text()
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode", "gemini"])
