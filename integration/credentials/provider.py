@@ -78,7 +78,9 @@ class Handler(service.Handler):
         self.json({"echo": self.headers["Authorization"], "raw_key": new_secret() if "api_key" in path else None,
                    "currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "project", "expires_in": 3600,
                    "scope": "all", "account": {"uuid": "a", "email": "user@example.com"}, "models": [],
-                   "organization": {"uuid": "o", "organization_type": "claude_pro"}})
+                   "organization": {"uuid": "o", "organization_type": "claude_pro"},
+                   "accounts": [{"id": "account", "workspace_backend_origin": "https://chatgpt.com",
+                                 "account_routing_override": "NO_CONSTRAINT"}]})
 
     do_POST = do_GET
 

@@ -36,7 +36,7 @@ def without_a_key(agent, box):
 def log_in(agent, box):
     """Plays the browser, outside the sandbox."""
     box.write("opened")
-    box.install("xdg-open", '#!/bin/sh\necho "$1" >opened\n')
+    box.install("xdg-open", f'#!/bin/sh\necho "$1" >{box.ws}/opened\n')
     run = box.start(LOG_IN[agent], flags=["--agent", agent.replace("claude", "claude-code")],
                     env={"BROWSER": "xdg-open"}, stdout=box.write(box.outside / "shown").open("w"),
                     stdin=subprocess.PIPE, stderr=subprocess.STDOUT)
