@@ -61,16 +61,18 @@ Result<TokenExchange> TokenExchange::read(const HttpHead& request, std::string_v
   const bool revokes = Url::split(request.target).path().ends_with("/revoke");
   exchange.token_field_ = revokes ? "token" : grant == "refresh_token" ? "refresh_token" : "assertion";
   const std::string_view token = exchange.field(exchange.token_field_);
-  // A server may read the query too.
-  const bool may_hold_code = !exchange.field("code").empty() || !Url::split(request.target).query().empty();
   const std::string_view name = login_named_in(token);
-  if (provider_of_login(name) == provider.name && exchange.token_field_ != "assertion") {
-    if (may_hold_code) return fail("A refresh or a logout must have neither a query nor a code.");
+  const bool is_kept = provider_of_login(name) == provider.name && exchange.token_field_ != "assertion";
+  // A server may take either for the request's meaning.
+  if ((!Url::split(request.target).query().empty() && (is_kept || !revokes)) ||
+      (!token.empty() && !exchange.field("code").empty()))
+    return fail("A request for a login's tokens must have no query, and not both a token and a code.");
+  const bool is_other_client = !provider.any_client.empty() && client.ends_with(provider.any_client) &&
+                               !client.starts_with(provider.own_client);
+  if (is_kept) {
     exchange.kind = revokes ? Kind::logout : Kind::refresh;
     exchange.login = name;
-  } else if ((!token.empty() && !may_hold_code) ||
-             (!provider.any_client.empty() && client.ends_with(provider.any_client) &&
-              !client.starts_with(provider.own_client) && Url::split(request.target).query().empty())) {
+  } else if (!token.empty() || revokes || is_other_client) {
     exchange.kind = Kind::foreign;
   }
   return exchange;

@@ -19,6 +19,12 @@ std::string address_in(const SettingsNode& table, std::span<const std::string_vi
   return "";
 }
 
+// Cargo and npm have spellings of their own.
+Result<HostRule> host_of_setting(std::string_view url) {
+  if (url.starts_with("sparse+")) url.remove_prefix(url.find('+') + 1);
+  return https_host_of(url.starts_with("//") ? "https:" + std::string(url) : std::string(url));
+}
+
 std::string stand_in_for(std::string_view identity) {
   return fmt::format("{}-{}", placeholder, as_letters(std::hash<std::string_view>{}(identity)));
 }
@@ -35,12 +41,10 @@ std::string_view variable_named_by(std::string_view reference) {
 }  // namespace
 
 void SettingsSecrets::take_registry_tokens(SettingsNode& settings, std::string_view file) {
-  const size_t before = credentials.size();
   for (const SettingsNode& registry : settings["registries"].items) {
     if (registry.has("index")) cargo_indexes_[registry.key] = registry["index"].text;
   }
   take_from_registry_table(settings, std::string(file), "");
-  for (size_t at = before; at < credentials.size(); ++at) registries.push_back(credentials[at].hosts[0]);
 }
 
 // `url` is the address that the table's own key stands for.
@@ -63,6 +67,7 @@ void SettingsSecrets::take_from_registry_table(SettingsNode& table, const std::s
     const size_t colon = key.starts_with("//") ? key.rfind(':') : std::string::npos;
     const std::string name = key.substr(colon + 1);
     const Place place{colon == std::string::npos ? url : key.substr(0, colon), "Authorization", way};
+    if (const auto host = host_of_setting(place.url); host && is_secret_name(name)) hosts.push_back(*host);
     if (name == "_authToken" || name == "npmAuthToken" || name == "token" || name == "password") {
       take(item.text, Form::token, place);
     } else if (name == "_auth" || name == "npmAuthIdent") {
@@ -159,14 +164,16 @@ bool SettingsSecrets::take_login(std::string& login, const Place& place, bool is
   constexpr size_t shortest_token = 20;
   const size_t colon = std::min(login.find(':'), login.size());
   const std::string user = login.substr(0, colon), password = login.substr(std::min(colon + 1, login.size()));
-  const bool user_is_token =
-      password.empty() || (looks_random(user, shortest_token) && password.size() < shortest_token);
-  if (!user_is_token && holds_secret(user)) return false;
+  const bool user_is_token = password.empty() || password == "x-oauth-basic";
+  const bool may_be_token =
+      holds_secret(user) || (looks_random(user, shortest_token) && user.size() > password.size());
+  if (!user_is_token && may_be_token) return false;
   std::string value = user_is_token ? user : password;
   if (is_secret_reference(value)) {
     take_variable(variable_named_by(value), place);
     return false;
   }
+  if (user_is_token && !looks_random(user, shortest_real_secret)) return false;
   if (is_in_url) value = percent_decoded(value);
   if (!take_value(value, place)) return false;
   login = user_is_token ? value + login.substr(colon) : user + ":" + value;
@@ -192,11 +199,10 @@ void SettingsSecrets::take_variable(std::string_view name, const Place& place) {
 }
 
 bool SettingsSecrets::add(const Place& place, std::string_view secret, const std::string& stand_in) {
-  std::string_view url = place.url;
-  if (url.starts_with("sparse+")) url.remove_prefix(url.find('+') + 1);
-  const auto host = https_host_of(url.starts_with("//") ? "https:" + std::string(url) : std::string(url));
+  const auto host = host_of_setting(place.url);
   const auto value = clean_secret(secret);
   if (!host || !value || is_placeholder(*value)) return false;
+  hosts.push_back(*host);
   credentials.push_back(
       {.secret = *value, .hosts = {*host}, .header = place.header, .format = "", .stand_in = stand_in});
   return true;

@@ -19,9 +19,9 @@ class SettingsSecrets {
   void take_agent_headers(SettingsNode& settings, std::string_view file);
 
   std::vector<Credential> credentials;
-  Environment variables;             // placeholders, for those that the settings name
-  std::vector<HostRule> registries;  // the hosts that a package manager logs in to
-  Environment authorities;           // files of certificates that its settings name, by their variable
+  Environment variables;        // placeholders, for those that the settings name
+  std::vector<HostRule> hosts;  // of those, and of the registries
+  Environment authorities;      // files of certificates that the settings name, by their variable
 
  private:
   struct Place {

@@ -1,5 +1,6 @@
 """A mock of the agents' providers: OAuth with refresh tokens that work once, and a model that only says "done"."""
 import base64
+import gzip
 import json
 import os
 import subprocess
@@ -96,7 +97,10 @@ class Handler(service.Handler):
             return [{"response": event} for event in mock_model.gemini({"contents": []}, no_call)]
 
     def json(self, value, status=200):
-        self.reply(json.dumps(value).encode(), status, "Content-Type: application/json\r\n")
+        body, headers = json.dumps(value).encode(), "Content-Type: application/json\r\n"
+        if self.headers["X-Compress"]:
+            body, headers = gzip.compress(body), headers + "Content-Encoding: gzip\r\n"
+        self.reply(body, status, headers)
 
 
 def files_with_tokens(box):

@@ -1,6 +1,7 @@
 """A mock HTTPS service that records what it is sent, and the certificates that it needs."""
 import base64
 import contextlib
+import glob
 import gzip
 import hashlib
 import http.server
@@ -157,14 +158,20 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 
+def read_unless_ended(path):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(path).read_text()
+    return ""
+
+
 def descendants(pid):
-    found = [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-             for child in (task / "children").read_text().split()]
+    found = [int(child) for children in glob.glob(f"/proc/{pid}/task/*/children")
+             for child in read_unless_ended(children).split()]
     return found + [below for child in found for below in descendants(child)]
 
 
 def relays_of(run):
-    return [pid for pid in descendants(run.pid) if Path(f"/proc/{pid}/comm").read_text() == "execgate-relay\n"]
+    return [pid for pid in descendants(run.pid) if read_unless_ended(f"/proc/{pid}/comm") == "execgate-relay\n"]
 
 
 def memory_holds(pid, texts):

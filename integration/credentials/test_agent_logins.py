@@ -1,6 +1,7 @@
 """The real agents log in, refresh and log out at mock providers, and never hold a token."""
 import json
 import re
+import shlex
 import subprocess
 from urllib.parse import parse_qsl, urlsplit
 
@@ -26,7 +27,8 @@ def without_a_key(agent, box):
         box.write(settings, settings.read_text().replace('model_provider = "mock"\n', "").split("[model_providers")[0])
         command.insert(2, "--skip-git-repo-check")
     elif agent == "opencode":
-        box.write(box.home / ".config/opencode/opencode.json", json.dumps({"model": "openai/gpt-5.5"}))
+        (box.home / ".config/opencode/opencode.json").unlink()
+        command += ["-m", "openai/gpt-5.5"]
     elif agent == "gemini":
         settings = box.home / ".gemini/settings.json"
         box.write(settings, settings.read_text().replace("gemini-api-key", "oauth-personal"))
@@ -37,8 +39,8 @@ def log_in(agent, box):
     """Plays the browser, outside the sandbox."""
     box.write("opened")
     box.install("xdg-open", f'#!/bin/sh\necho "$1" >{box.ws}/opened\n')
-    run = box.start(LOG_IN[agent], flags=["--agent", agent.replace("claude", "claude-code")],
-                    env={"BROWSER": "xdg-open"}, stdout=box.write(box.outside / "shown").open("w"),
+    run = box.start(shlex.split(LOG_IN[agent]), env={"BROWSER": "xdg-open"},
+                    stdout=box.write(box.outside / "shown").open("w"),
                     stdin=subprocess.PIPE, stderr=subprocess.STDOUT)
 
     def address():

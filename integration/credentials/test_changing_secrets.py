@@ -48,6 +48,8 @@ def test_the_command_runs_outside_once_and_again_after_a_refusal(box, vault):
     assert box.run(f"for i in 1 2 3; do {CURL} & done; wait", policy()).stdout == "200\n" * 3 and runs(box) == ["/"]
     _, request = start_client(box)
     assert request() == 200
+    box.execgate("policy", "allow", "network", "other.test")
+    assert request() == 200 and len(runs(box)) == 2
     vault()
     assert [request() for _ in "123"] == [401, 200, 200] and len(runs(box)) == 3
 

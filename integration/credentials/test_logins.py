@@ -75,8 +75,10 @@ def test_a_login_cannot_be_traded_for_a_key(box, provider):
 
 
 @any_view
-def test_a_refusal_does_not_echo_the_token_or_lose_it(box, provider):
+def test_neither_compression_nor_a_refusal_gives_the_token_away(box, provider):
     tokens = log_in(box)
+    packed = box.run(refresh(tokens) + " -H 'X-Compress: all the same'", flags=CLAUDE).stdout
+    assert json.loads(packed)["access_token"] == tokens["access_token"]
     good, provider.refresh = provider.refresh, None
     result = box.run(refresh(tokens), flags=CLAUDE)
     assert "invalid_grant" in result.stdout and MARK not in result.stdout
@@ -149,6 +151,24 @@ def test_a_named_state_folder_has_its_own_login(box, provider):
     named = ["--agent-state", str(box.outside / "state")]
     tokens = log_in(box, flags=named)
     assert [box.run(use(tokens), flags=[*CLAUDE, *flags]).stdout for flags in (named, [])] == ["200\n", "401\n"]
+
+
+@any_view
+def test_an_authority_that_only_the_agent_trusts_will_do(box, provider):
+    box.env["NODE_EXTRA_CA_CERTS"] = box.env.pop("SSL_CERT_FILE")
+    assert box.run(use(log_in(box)), flags=CLAUDE).stdout == "200\n"
+
+
+@any_view
+def test_a_key_that_was_typed_inside_moves_out_and_opens_its_host(box, provider):
+    typed = json.dumps({"mistral": {"type": "api", "key": provider.issue("")["access_token"]}})
+    box.write("typed", typed)
+    opencode, file = ["--agent", "opencode"], "~/.local/share/opencode/auth.json"
+    assert "opencode auth login" in box.run("true", flags=opencode).stderr
+    result = box.run(f"cat typed >{file}; rm typed", policy(), flags=opencode)
+    assert "kept a new login" in result.stderr and files_with_tokens(box) == []
+    key = {"access_token": f"$(grep -o 'proxy-[a-z_-]*' {file})"}
+    assert box.run(use(key, "api.mistral.ai"), flags=opencode).stdout == "200\n"
 
 
 @any_view

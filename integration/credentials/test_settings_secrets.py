@@ -91,7 +91,8 @@ def test_a_remote_mcp_server_gets_its_headers(box, service, agent):
                   "".join(f'{name} = "{value}"\n' for name, value in headers.items()))
     command = "claude mcp list" if agent == "claude" else "codex exec --skip-git-repo-check hi"
     run = box.start(command.split(), RULES, env={"MCP_TOKEN": "other-" + TOKEN})
-    sent = wait_for(lambda: [each.headers for each in service.requests if each.headers["Authorization"]])[0]
+    sent = wait_for(lambda: [each.headers for each in service.requests
+                             if each.headers["Authorization"] and each.headers["X-Key"]])[0]
     run.terminate()
     box.finish(run)
     assert {name: sent[name] for name in headers} == headers and sent["Authorization"] == f"Bearer other-{TOKEN}"

@@ -72,6 +72,7 @@ Words plantable_folders(const RunOptions& options, const LoadedPolicy& loaded, c
                               options_.passed_variables};
   Withheld withheld = TRY(withhold_secrets(sources, environment));
   for (const std::string& note : withheld.notes) report(note);
+  for (const Credential& credential : withheld.credentials) note_command(sources.stored, credential.name);
   warn_of_secret_argument(options_.command, withheld.credentials);
   TRY(relay_.add_credentials(std::move(withheld.credentials)));
   logins_ = TRY(KeptLogins::open(options_, *loaded.profile, places_));
@@ -91,6 +92,12 @@ Words plantable_folders(const RunOptions& options, const LoadedPolicy& loaded, c
     first_environment_ = TRY(seal_environment(first));
   replace_own_environment(environment);
   return {};
+}
+
+// Whether it has changed. A command may hold a secret, so only its hash is kept.
+bool SecretHandover::note_command(const Environment& stored, const std::string& name) {
+  const size_t hash = std::hash<std::string_view>{}(stored.get(command_key(name)).value_or(""));
+  return std::exchange(commands_[name], hash) != hash;
 }
 
 // A stored value may become a command during the run, so that needs a keeper too.
@@ -135,6 +142,10 @@ Result<> SecretHandover::start_keeper(const LoadedPolicy& loaded) {
                std::ranges::count(policy.credentials, other.name, &CredentialRule::env) == 0;
       });
     }
+    const bool is_same = now != stored.end() && !note_command(sources.stored, now->name) &&
+                         now->source == Credential::Source::command;
+    if (now == stored.end()) commands_.erase(name);
+    if (is_same) continue;
     TRY(relay_.replace_secret(now == stored.end() ? relay::SetSecret{name, ""}
                                                   : relay::SetSecret{name, now->secret, now->source}));
   }
@@ -175,13 +186,15 @@ Result<> SecretHandover::finish(const std::string& folder, const std::string& wo
     TRY(carry_trust(folder, workspace, changed));
   } else {
     // A tool's variable overrides its setting, and unlike that can name a file of this run's.
-    std::string of_tools;
-    for (const std::string& entry : found.authorities.entries()) {
+    for (const std::string& entry : found.authorities.entries())
       changed.set(Environment::name_of(entry), Environment::value_of(entry));
-      of_tools += certificates_in(std::string(Environment::value_of(entry)));
+    // The user did not ask for these hosts to be intercepted, so what their clients trust must do.
+    for (const Credential& credential : relay_.credentials()) {
+      if (credential.source == Credential::Source::login)
+        std::ranges::copy(credential.hosts, std::back_inserter(found.hosts));
     }
-    if (!of_tools.empty() && !found.registries.empty())
-      TRY(relay_.trust(of_tools, std::move(found.registries)));
+    const std::string further = found.hosts.empty() ? "" : certificates_of_clients(changed);
+    if (!further.empty()) TRY(relay_.trust(further, std::move(found.hosts)));
     TRY(relay_.trust(TRY(extend_trust(certificate, folder, changed))));
   }
   for (const std::string& entry : changed.entries()) {

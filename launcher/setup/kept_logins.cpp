@@ -71,6 +71,16 @@ void KeptLogins::note_file() {
 }
 
 KeptLogins::~KeptLogins() {
+  // What fails here is tried again at the next start, and stops it.
+  std::ignore = move_tokens_to_store();
+  forget_unnamed();
+  const auto is_new = [&](const std::string& name) { return std::ranges::count(first_, name) == 0; };
+  if (std::ranges::any_of(store.names(), is_new))
+    report(fmt::format("kept a new login outside the sandbox; `execgate secret rm {}-login` forgets it",
+                       store.agent()));
+}
+
+void KeptLogins::forget_unnamed() const {
   const auto text = read_file();
   // Another run may be writing it.
   if (text && !JsonDocument::parse("", *text)) return;

@@ -15,8 +15,9 @@ class KeptLogins {
   static Result<std::unique_ptr<KeptLogins>> open(const RunOptions& options, const Profile& profile,
                                                   const Places& places);
   KeptLogins(const LoginProvider& provider, LoginStore store, std::string file)
-      : provider(provider), store(std::move(store)), file_(std::move(file)) {}
+      : provider(provider), store(std::move(store)), file_(std::move(file)), first_(this->store.names()) {}
   // Forgets the logins that the file has named and names no more. Some agents log out in no other way.
+  // Tells the user of a new one, since any program in the sandbox could have made it.
   ~KeptLogins();
   // Notes which logins the file names now.
   void note_file();
@@ -27,8 +28,10 @@ class KeptLogins {
  private:
   std::optional<std::string> read_file() const;
   Result<> move_tokens_to_store() const;
+  void forget_unnamed() const;
 
   std::string file_;
+  Words first_;  // the logins of the start
   std::set<std::string> noted_;
 };
 

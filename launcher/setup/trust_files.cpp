@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "launcher/base/io.hpp"
 
@@ -132,8 +133,16 @@ Result<std::string> extend_trust(std::string_view certificate, const std::string
   return join(*own_trust, "\n") + "\n";
 }
 
-std::string certificates_in(const std::string& path) {
-  return join(read_certificates(path).value_or(Words{}), "\n") + "\n";
+std::string certificates_of_clients(const Environment& environment) {
+  std::set<std::string> paths;
+  for (const auto& variable : trust_variables) paths.emplace(environment.get(variable.first).value_or(""));
+  paths.erase(std::string(environment.get("SSL_CERT_FILE").value_or("")));
+  std::string text;
+  for (const std::string& path : paths) {
+    for (const std::string& certificate : read_certificates(path).value_or(Words{}))
+      text += certificate + "\n";
+  }
+  return text;
 }
 
 Result<> carry_trust(const std::string& folder, const std::string& workspace, Environment& environment) {

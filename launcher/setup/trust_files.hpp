@@ -10,8 +10,8 @@ namespace execgate {
 Result<std::string> extend_trust(std::string_view certificate, const std::string& folder,
                                  Environment& environment);
 
-// As PEM; none where the file cannot be read.
-std::string certificates_in(const std::string& path);
+// As PEM, those that the clients' own variables name.
+std::string certificates_of_clients(const Environment& environment);
 
 // For a run with no certificate to add: copies the user's own trust files to where the sandbox can read them.
 Result<> carry_trust(const std::string& folder, const std::string& workspace, Environment& environment);

@@ -2,6 +2,7 @@
 
 #include "engine/base/json_document.hpp"
 #include "engine/commands/agent_detection.hpp"
+#include "engine/data/services.hpp"
 #include "engine/policy/profile_file.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/base/location.hpp"
@@ -46,15 +47,23 @@ void merge_settings(SettingsNode& settings, const SettingsNode& more) {
   }
 }
 
-// For opencode, which has no model host of its own.
-bool may_use_chatgpt(const ModelSettings& model, const Profile& profile, const Words& command,
-                     const Places& places) {
+// opencode has no model host of its own. A sandbox can make a login, so one counts only where nothing else
+// does.
+void add_hosts_of_logins(ModelSettings& model, const Words& command, const Words& logins) {
   const auto logs_in = [](const std::string& one, const std::string& next) {
     return (one == "auth" || one == "providers") && next == "login";
   };
-  return std::ranges::count(model.base_urls, "https://api.openai.com") > 0 ||
-         std::ranges::adjacent_find(command, logs_in) != command.end() ||
-         std::ranges::count(LoginStore(places, profile.name).names(), "chatgpt", provider_of_login) > 0;
+  const bool has_no_host = model.base_urls.empty();
+  const bool has_chatgpt = std::ranges::count(logins, "chatgpt", provider_of_login) > 0;
+  const bool wants_openai = std::ranges::count(model.base_urls, "https://api.openai.com") > 0;
+  if (std::ranges::adjacent_find(command, logs_in) != command.end() || (has_chatgpt && has_no_host) ||
+      (wants_openai && (has_chatgpt || std::getenv("OPENAI_API_KEY") == nullptr)))
+    model.base_urls.insert(model.base_urls.end(), {"https://auth.openai.com", "https://chatgpt.com"});
+  for (const std::string& login : has_no_host ? logins : Words{}) {
+    if (const Service* service = find_service(provider_of_login(login));
+        service != nullptr && service->serves_models)
+      model.base_urls.push_back(fmt::format("https://{}", split(service->hosts, ' ')[0]));
+  }
 }
 
 ModelSettings read_model_settings(const LoadedPolicy& loaded, const RunOptions& options, const Words& command,
@@ -86,8 +95,8 @@ ModelSettings read_model_settings(const LoadedPolicy& loaded, const RunOptions& 
     model.base_urls.emplace_back(*url);
   if (profile.model_hosts.empty() && model.base_urls.empty() && !profile.is_users)
     model.add_providers_with_keys(environment);
-  if (profile.name == "opencode" && may_use_chatgpt(model, profile, command, places))
-    model.base_urls.insert(model.base_urls.end(), {"https://auth.openai.com", "https://chatgpt.com"});
+  if (profile.name == "opencode")
+    add_hosts_of_logins(model, command, LoginStore(places, profile.name).names());
   return model;
 }
 

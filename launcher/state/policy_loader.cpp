@@ -134,8 +134,9 @@ Result<> check_model_is_reachable(const LoadedPolicy& loaded, std::span<const Po
   }
   return fail(
       "{} could reach no model: the network is denied, and it has no model host of its own. "
-      "Name your provider's host with --allow-network HOST, or in allowNetwork",
-      loaded.profile->name);
+      "Name your provider's host with --allow-network HOST, or in allowNetwork{}",
+      loaded.profile->name,
+      loaded.profile->name == "opencode" ? ", or log in: execgate run opencode auth login" : "");
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace {
 constexpr const char* form_type = "application/x-www-form-urlencoded";
 
 Result<TokenExchange> exchange_of(const char* type, std::string_view body, const char* target = "/token") {
-  return TokenExchange::read({.method = "POST", .target = target, .headers = {{"Content-Type", type}}}, body,
+  return TokenExchange::read({"POST", target, 0, "", 11, {{"Content-Type", type}}}, body,
                              *login_provider_of("gemini"));
 }
 
@@ -38,7 +38,7 @@ TEST(TokenExchange, AnotherProgramsLoginIsLeftAlone) {
   EXPECT_EQ(exchange_of(form_type, "code=a&client_id=1-a.apps.googleusercontent.com")->kind, foreign);
   EXPECT_EQ(exchange_of(form_type, "code=a&client_id=681255809395-a.apps.googleusercontent.com")->kind,
             login);
-  EXPECT_EQ(exchange_of(form_type, "grant_type=refresh_token&refresh_token=own&code=a")->kind, login);
+  EXPECT_FALSE(exchange_of(form_type, "grant_type=refresh_token&refresh_token=own&code=a"));
 }
 
 TEST(TokenExchange, AReplyKeepsAllButItsTokens) {

@@ -34,13 +34,22 @@ TEST(SettingsSecrets, ARegistrysTokenStaysAsAPlaceholder) {
            {".yarnrc.yml", "npmScopes: {s: {npmRegistryServer: 'https://a.test', npmAuthIdent: 'me:LEAK'}}"},
            {".yarnrc.yml", "npmRegistries: {//a.test: {npmAuthToken: LEAK}}"},
            {"pip.conf", "[global]\nextra-index-url =\n  https://b.test/\n  https://me:LEAK@a.test/simple"},
-           {"uv.toml", "[[index]]\nurl = 'https://LEAK@a.test/simple'"},
+           {"uv.toml", "[[index]]\nurl = 'https://me:LEAK@a.test/simple'"},
            {"uv.toml", "extra-index-url = ['https://__token__:LEAK@a.test/simple']"},
            {"config.toml", "[registries.r]\nindex = 'sparse+https://a.test/'\ntoken = 'Bearer LEAK'"}}) {
     SettingsSecrets secrets;
     const std::string copy = copy_of_tool_file(secrets, name, text);
     ASSERT_THAT(hosts_and_secrets(secrets), ElementsAre("a.test:443 LEAK")) << text;
     EXPECT_THAT(copy, AllOf(HasSubstr(secrets.credentials[0].stand_in), Not(HasSubstr("LEAK"))));
+  }
+}
+
+TEST(SettingsSecrets, NeitherHalfOfALoginLeaks) {
+  for (const char* login :
+       {"LEAK-0123456789abcdef", "LEAK-0123456789abcdef:x-oauth-basic", "LEAK-0123456789abcdef:LEAK"}) {
+    SettingsSecrets secrets;
+    EXPECT_THAT(copy_of_tool_file(secrets, "uv.toml", fmt::format("index-url = 'https://{}@a.test/'", login)),
+                Not(HasSubstr("LEAK")));
   }
 }
 
