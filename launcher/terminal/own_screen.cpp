@@ -58,8 +58,8 @@ void OwnScreen::paint(const Words& lines) {
 
 bool OwnScreen::is_overwritten() {
   if (!open_) return false;
-  // A write raises its event only when it ends. Until then it holds a lock that turns even an empty one away.
-  const bool is_being_written = ::write(terminal_.fd(), "", 0) < 0 && errno == EAGAIN;
+  // A write raises its event only when it ends.
+  const bool is_being_written = terminal_.has_other_writer();
   overwritten_ |= take_write_events() || is_being_written;
   return overwritten_;
 }

@@ -26,6 +26,19 @@ bool is_claimed_by_a_run(int fd) {
          (modes.c_lflag & ISIG) == 0;
 }
 
+// Readers take turns, as do writers, and one that may not block is turned away even if it asks for nothing.
+// gVisor always turns it away, which a terminal that nobody uses shows.
+bool is_busy(int fd, ssize_t (*try_nothing)(int, char*)) {
+  const auto turns_away = [&](int terminal) {
+    char none = 0;
+    return try_nothing(terminal, &none) < 0 && errno == EAGAIN;
+  };
+  if (!turns_away(fd)) return false;
+  const auto unused = Pty::open(View::own());
+  return !unused || ::fcntl(unused->slave.get(), F_SETFL, O_NONBLOCK) != 0 ||
+         !turns_away(unused->slave.get());
+}
+
 }  // namespace
 
 Result<std::unique_ptr<RealTerminal>> RealTerminal::find(EventLoop& loop) {
@@ -115,16 +128,12 @@ bool RealTerminal::is_available() const {
   return in_foreground() && (claimed() || !is_claimed_by_a_run(fd()));
 }
 
-// Readers take turns, and one that may not block is turned away even if it asks for nothing. gVisor always
-// turns it away, which a terminal that nobody reads shows.
 bool RealTerminal::has_other_reader() const {
-  const auto is_busy = [](int terminal) {
-    char none = 0;
-    return ::read(terminal, &none, 0) < 0 && errno == EAGAIN;
-  };
-  if (!is_busy(fd())) return false;
-  const auto unread = Pty::open(View::own());
-  return !unread || ::fcntl(unread->slave.get(), F_SETFL, O_NONBLOCK) != 0 || !is_busy(unread->slave.get());
+  return is_busy(fd(), [](int terminal, char* none) { return ::read(terminal, none, 0); });
+}
+
+bool RealTerminal::has_other_writer() const {
+  return is_busy(fd(), [](int terminal, char* none) { return ::write(terminal, none, 0); });
 }
 
 bool RealTerminal::claim(bool shared_output) {

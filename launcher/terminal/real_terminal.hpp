@@ -39,6 +39,7 @@ class RealTerminal {
   bool is_available() const;
   // Another command of the job, such as a pager, waits for keys, and would get them all.
   bool has_other_reader() const;
+  bool has_other_writer() const;
 
   // Makes it raw, and keeps anyone from opening it anew: a sandbox could otherwise do so by its path.
   // `shared_output` leaves newlines working for the other commands of a pipeline.
