@@ -44,6 +44,16 @@ void grant_system(FilePlan& plan, const SetupRequest& request) {
   }
 }
 
+// Their folder may lie in /opt or /usr/src. One with programs or libraries in it is not theirs alone.
+void leave_out_neighbours(FilePlan& plan, const std::string& workspace) {
+  const std::string folder(folder_of(workspace));
+  const auto holds = [&](const char* name) { return status_at(path_in(folder, name)).st_mode != 0; };
+  if (holds("bin") && holds("lib")) return;
+  for (PathGrant& grant : plan.rules.grants) {
+    if (grant.path != folder && grant.covers(folder)) grant.except.push_back(folder);
+  }
+}
+
 void grant_policy_entries(FilePlan& plan, const LoadedPolicy& loaded) {
   std::vector<std::pair<PathGrant, Location>> wanted;
   for (const Access access : {Access::write, Access::read}) {
@@ -168,6 +178,7 @@ Result<FilePlan> FilePlan::of(const SetupRequest& request) {
   plan.rules.workspace = linked_git_folders(loaded.workspace);
   plan.rules.workspace.insert(plan.rules.workspace.begin(), loaded.workspace);
   grant_system(plan, request);
+  if (request.options.has_neighbours) leave_out_neighbours(plan, loaded.workspace);
   grant_policy_entries(plan, loaded);
   if (plan.machine == Machine::own) plan_temporary_folders(plan, request);
   TRY(plan_private_home(plan, request));
