@@ -15,7 +15,7 @@ sys.addaudithook(refuse_signals_to_strangers)
 IN_CONTAINER = ("agents/test_real_agents.py", "credentials/test_environment.py", "credentials/test_injection.py",
                 "files/", "gate/test_caller_state.py", "gate/test_exec.py", "gate/test_lifecycle.py",
                 "gate/test_supervisor.py", "network/test_local.py", "network/test_names.py", "network/test_sockets.py",
-                "terminal/test_relay.py", "test_rig.py")
+                "tanstack/test_adapter.py::test_sandboxes_are_closed", "terminal/test_relay.py", "test_rig.py")
 
 
 def pytest_configure():

@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[2] / "packaging/tanstack"
 PRELUDE = """
 import { defineSandbox, defineWorkspace, spawnNdjson, watchWorkspace } from '@tanstack/ai-sandbox'
 import { localProcessSandbox } from '@tanstack/ai-sandbox-local-process'
-import { withExecgate } from 'execgate-tanstack'
+import { guardAdapter, withExecgate } from 'execgate-tanstack'
 
 const local = localProcessSandbox({ dir: process.cwd() })
 const print = (value) => console.log(JSON.stringify(value))
@@ -22,6 +22,26 @@ const open = (policy, options = {}, workspace = {}) => defineSandbox({
   workspace: defineWorkspace({ source: { type: 'none' }, ...workspace }),
 }).ensure({ threadId: String(Math.random()), runId: 'run' })
 """
+# Turns TanStack's TypeScript into what its packages would hold.
+TRANSPILE = r"""
+const fs = require('fs'), path = require('path'), ts = require('typescript')
+const [source, target, ...names] = process.argv.slice(1)
+for (const name of names) {
+  const from = path.join(source, 'packages', name), to = path.join(target, '@tanstack', name)
+  for (const file of fs.readdirSync(`${from}/src`, { recursive: true }).filter((file) => file.endsWith('.ts'))) {
+    const whole = (link) => fs.existsSync(path.join(from, 'src', file, '..', `${link}.ts`)) ? `${link}.js`
+      : link.endsWith('.js') ? link : `${link}/index.js`
+    const code = ts.transpile(fs.readFileSync(`${from}/src/${file}`, 'utf8'), { target: 'ES2022', module: 'ESNext' })
+    const output = `${to}/dist/esm/${file.replace(/ts$/, 'js')}`
+    fs.mkdirSync(path.dirname(output), { recursive: true })
+    fs.writeFileSync(output, code.replace(/(from |import\()(['"])(\.[^'"]*)\2/g, (_, lead, mark, link) =>
+      lead + mark + whole(link) + mark))
+  }
+  fs.copyFileSync(`${from}/package.json`, `${to}/package.json`)
+}
+"""
+SOURCE_PACKAGES = ["ai", "ai-event-client", "ai-utils", "ai-sandbox", "ai-sandbox-local-process", "ai-sandbox-docker",
+                   "ai-claude-code", "ai-codex"]
 
 
 def install(project):
@@ -35,6 +55,12 @@ def install(project):
     return project
 
 
+def add_tanstacks_source(project, source):
+    """The project's own node_modules come before the published packages."""
+    subprocess.run(["node", "-e", TRANSPILE, Path(source).resolve(), project / "node_modules", *SOURCE_PACKAGES],
+                   cwd=PACKAGE, check=True)
+
+
 def script_runner(box, installed):
     """A function that runs a script in a new Node process, and gives the values that it printed."""
     project, published = box.root / "tanstack/app", box.root / "tanstack/node_modules"
@@ -45,7 +71,7 @@ def script_runner(box, installed):
 
     def run(script):
         (project / "main.js").write_text(PRELUDE + script)
-        result = box.bare([shutil.which("node"), project / "main.js"], timeout=60)
+        result = box.bare([shutil.which("node"), project / "main.js"], timeout=80)
         assert result.returncode == 0, result.stderr
         return [json.loads(line) for line in result.stdout.splitlines()]
     return run

@@ -2,22 +2,18 @@
 import json
 import os
 import socket
+import subprocess
 
 import pytest
 
 from agents.mock_model import MockModel
 from agents.real_agents import set_up
-from tanstack.project import install, script_runner
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    return install(tmp_path_factory.mktemp("tanstack"))
+from tanstack.project import script_runner
 
 
 @pytest.fixture
-def node(box, installed):
-    return script_runner(box, installed)
+def node(box, published):
+    return script_runner(box, published)
 
 
 def files(box):
@@ -133,23 +129,66 @@ def test_killing_a_command_closes_its_question(box, node):
     assert files(box) == []
 
 
-@pytest.mark.parametrize("policy, options, bridge, model", [
-    ({"default": "deny", "commands": {"allow": ["bash *"]}}, {"adapterName": "codex"}, True, True),
-    (None, {"adapterName": "codex"}, True, True),
-    (None, {"allowNetwork": ["a.test"]}, True, False),
-    (None, {"denyNetwork": ["a.test"], "adapterName": "codex"}, False, False),
-    ({"default": "allow"}, {"denyNetwork": ["localhost"]}, False, False),
-    (None, {}, False, False),
+@pytest.mark.parametrize("policy, options, model", [
+    ({"default": "deny", "commands": {"allow": ["bash *"]}}, {"adapterName": "codex"}, True),
+    (None, {"adapterName": "codex"}, True),
+    (None, {"allowNetwork": ["a.test"]}, False),
+    (None, {"denyNetwork": ["a.test"], "adapterName": "codex"}, False),
+    ({"default": "allow"}, {}, False),
+    (None, {}, False),
 ])
-def test_hosts_are_picked_as_for_tanstacks_own_provider(box, node, policy, options, bridge, model):
+def test_hosts_are_picked_as_for_tanstacks_own_provider(box, node, policy, options, model):
     box.install("recorder", f'#!/bin/sh\nprintf "%s\\n" "$*" >> {box.outside}/lines\nexec execgate "$@"\n')
     with socket.create_server(("127.0.0.1", 0)) as server:
         result, = node(f"""
             const options = {json.dumps({**options, "executable": "recorder"})}
             const handle = await open({json.dumps(policy)} ?? undefined, options)
             print(await handle.process.exec('bash -c "exec 3<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}"'))""")
-    assert (result["exitCode"] == 0) == bridge, result
+    assert "denied: connect to" in result["stderr"]
     assert ("--agent codex" in (box.outside / "lines").read_text()) == model
+
+
+@pytest.mark.parametrize("base", ["/tmp/sandboxes", "/opt/app/sandboxes"])
+def test_sandboxes_are_closed_to_one_another(box, node, base):
+    subprocess.run(["mount", "-t", "tmpfs", "none", "/opt"], check=True)
+    box.write("/opt/app/sandboxes/.keep")
+    seen, linked, instructions = node(f"const baseDir = '{base}'" + r"""
+        const provider = withExecgate(localProcessSandbox({ baseDir }))
+        const [alice, bob] = [await provider.create({}), await provider.create({})]
+        await alice.fs.write('/workspace/AGENTS.md', 'private')
+        const kept = await alice.process.exec('echo private > ~/notes; echo $HOME/notes')
+        const held = await alice.process.spawn('echo private | tee /tmp/a /dev/shm/a $TMPDIR/a; cat')
+        await held.stdout[Symbol.asyncIterator]().next()
+        print((await bob.process.exec(`echo own > own; cat own ${alice.id}/AGENTS.md ${kept.stdout.trim()};
+          cat /tmp/a /tmp/*/a /dev/shm/a; echo planted > ${alice.id}/AGENTS.md
+          ln -s ${alice.id}/AGENTS.md AGENTS.md; ln -s ${alice.id}/new new; ln -s ${alice.id} folder`)).stdout)
+        await held.stdin.end()
+        const calls = [bob.fs.read('/workspace/AGENTS.md'), bob.fs.write('/workspace/AGENTS.md', 'planted'),
+          bob.fs.write('new', ''), bob.fs.write('/workspace/folder/a/b', ''), bob.fs.remove('folder/AGENTS.md')]
+        print((await Promise.allSettled(calls)).map(({ status }) => status))
+        await bob.fs.remove('/workspace/folder')
+        print(await alice.fs.read('/workspace/AGENTS.md'))""")
+    assert (seen, set(linked), instructions) == ("own\n", {"rejected"}, "private")
+
+
+def test_set_up_can_be_approved_with_no_client(box, node):
+    later, asked = node("""
+        const policy = { default: 'allow', commands: { ask: ['touch *'], deny: ['mkdir *'] } }
+        const setup = ({ serial, parallel }) => (serial('touch one; mkdir no; cd /'), parallel(['touch two']))
+        await open(policy, { approveSetup: true }, { setup })
+        const asked = []
+        const onApprovalRequested = ({ value }, { isSetup }) => (asked.push([value.target, isSetup]), isSetup)
+        const capabilities = { ...local.capabilities(), writableStdin: false }
+        const provider = { ...local, name: local.name, capabilities: () => capabilities,
+                           create: async (input) => Object.assign(await local.create(input), { capabilities }) }
+        const other = await defineSandbox({ id: 'other', policy,
+          provider: withExecgate(provider, { onApprovalRequested, approveSetup: false }),
+          workspace: defineWorkspace({ source: { type: 'none' }, setup: ['touch three'] }),
+        }).ensure({ threadId: 'other', runId: 'run' })
+        print((await other.process.exec('touch three')).exitCode)
+        print(asked)""")
+    assert files(box) == ["one", "three", "two"] and later != 0
+    assert asked == [["touch three", True], ["touch three", False]]
 
 
 def test_what_cannot_be_enforced_is_an_error_at_creation(box, node):

@@ -1,107 +1,89 @@
-import { setTimeout as sleep } from 'node:timers/promises'
-import type { SandboxHandle } from '@tanstack/ai-sandbox'
-import type { ApprovalAnswer, ApprovalHandler, ApprovalRequestedEvent } from './options.js'
+import { toLines } from '@tanstack/ai-sandbox'
+import type { SandboxHandle, SpawnHandle } from '@tanstack/ai-sandbox'
+import type { ApprovalAnswer, ApprovalRequestedEvent } from './options.js'
 import { line, runUnguarded } from './shell.js'
 
-const FIRST_POLL_MILLISECONDS = 50
-const LONGEST_POLL_MILLISECONDS = 400
+/** Undefined leaves the question to `execgate watch`. */
+export type Answerer = (event: ApprovalRequestedEvent, closed: AbortSignal) => Promise<ApprovalAnswer | undefined>
 
-interface OpenQuestion {
-  closed: AbortController
-  answer?: ApprovalAnswer
-}
+type ControlEvent =
+  | ApprovalRequestedEvent
+  | { name: 'approval-resolved'; value: { approvalId: string } }
+  | { name: 'acknowledged'; value: { error: string } }
 
 /**
- * Carries one run's questions to the caller and the answers back. The control socket lies inside the sandbox,
- * and `exec` is the only way in that every provider has.
+ * Carries one run's questions to the caller and the answers back. The control socket lies inside the sandbox, so a
+ * second process there joins it to its standard streams.
  */
 export class ApprovalRelay {
-  private readonly open = new Map<string, OpenQuestion>()
-  private readonly ended = new AbortController()
-  private pause = new AbortController()
+  private readonly open = new Map<string, AbortController>()
+  private readonly unacknowledged: ((error: string) => void)[] = []
+  private readonly link: Promise<SpawnHandle>
+  private isLinked = true
 
   constructor(
     private readonly handle: SandboxHandle,
     private readonly executable: string,
     private readonly control: string,
-    private readonly handler: ApprovalHandler,
+    private readonly answerer: Answerer,
   ) {
-    void this.serve()
+    this.link = handle.process.spawn(`exec ${this.execgate('watch', '--json')}`)
+    // Without the link, questions time out and are denied.
+    void this.serve().catch(() => undefined)
   }
 
   stop(): void {
-    this.ended.abort()
-    this.pause.abort()
-    this.keepOnly([])
+    for (const id of this.open.keys()) this.close(id)
+    // It ends with its run, unless that was over before it could connect.
+    if (this.isLinked) void this.link.then((link) => link.kill()).catch(() => undefined)
+  }
+
+  private execgate(subcommand: string, ...words: string[]): string {
+    return line([this.executable, subcommand, '--control', this.control, ...words])
   }
 
   private async serve(): Promise<void> {
-    let delay = FIRST_POLL_MILLISECONDS
-    for (;;) {
-      await sleep(delay, undefined, { signal: this.pause.signal }).catch(() => undefined)
-      if (this.ended.signal.aborted) return
-      // One question is often followed by the next.
-      delay = this.pause.signal.aborted ? FIRST_POLL_MILLISECONDS : Math.min(2 * delay, LONGEST_POLL_MILLISECONDS)
-      this.pause = new AbortController()
-      try {
-        await this.sendAnswers()
-        await this.fetchQuestions()
-      } catch {
-        // The run has not begun to listen or has ended. A question that is never answered times out and is denied.
-      }
+    for await (const text of toLines((await this.link).stdout)) {
+      const event = JSON.parse(text) as ControlEvent
+      if (event.name === 'approval-requested') void this.ask(event).catch(() => undefined)
+      if (event.name === 'approval-resolved') this.close(event.value.approvalId)
+      if (event.name === 'acknowledged') this.unacknowledged.shift()?.(event.value.error)
     }
+    this.isLinked = false
   }
 
-  private async execgate(subcommand: string, ...words: string[]): Promise<string> {
-    return runUnguarded(this.handle, line([this.executable, subcommand, '--control', this.control, ...words]))
-  }
-
-  // Between two looks, so that a question that comes again is not taken for the one just answered.
-  private async sendAnswers(): Promise<void> {
-    for (const [id, { answer }] of this.open) {
-      if (!answer) continue
-      this.open.delete(id)
-      await this.send(id, answer)
-    }
-  }
-
-  private async send(id: string, { approved, scope = 'once', reason }: ApprovalAnswer): Promise<void> {
-    if (!approved) {
-      await this.execgate('reject', id, ...(reason ? [`--reason=${reason}`] : []))
-      return
-    }
-    // An approval that execgate refuses, such as "always" under an organisation's ask, must not hang the command.
-    await this.execgate('approve', id, '--scope', scope).catch((error: unknown) =>
-      this.send(id, { approved: false, reason: String(error) }),
-    )
-  }
-
-  private async fetchQuestions(): Promise<void> {
-    const values = JSON.parse(await this.execgate('pending', '--json')) as ApprovalRequestedEvent['value'][]
-    this.ended.signal.throwIfAborted()
-    this.keepOnly(values.map((value) => value.approvalId))
-    for (const value of values) {
-      if (!this.open.has(value.approvalId)) void this.ask({ type: 'CUSTOM', name: 'approval-requested', value })
-    }
-  }
-
-  private keepOnly(ids: string[]): void {
-    for (const [id, { closed }] of this.open) {
-      if (ids.includes(id)) continue
-      this.open.delete(id)
-      closed.abort()
-    }
+  private close(id: string): void {
+    this.open.get(id)?.abort()
+    this.open.delete(id)
   }
 
   private async ask(event: ApprovalRequestedEvent): Promise<void> {
-    const question: OpenQuestion = { closed: new AbortController() }
-    this.open.set(event.value.approvalId, question)
-    try {
-      const answer = await this.handler(event, { sandboxId: this.handle.id, signal: question.closed.signal })
-      question.answer = typeof answer === 'boolean' ? { approved: answer } : { ...answer }
-    } catch {
-      question.answer = { approved: false, reason: 'the approver failed' }
+    const id = event.value.approvalId
+    const closed = new AbortController()
+    this.open.set(id, closed)
+    const answer = await this.answerer(event, closed.signal).catch(() => ({
+      approved: false,
+      reason: 'the approver failed',
+    }))
+    // A later question may have the same id.
+    if (!answer || closed.signal.aborted) return
+    this.open.delete(id)
+    const error = await this.send(id, answer)
+    // An approval that execgate refuses must not hang the command.
+    if (error && answer.approved && !this.open.has(id)) await this.send(id, { approved: false, reason: error })
+  }
+
+  /** Gives execgate's objection, if it has one. */
+  private async send(approvalId: string, { approved, scope = 'once', reason }: ApprovalAnswer): Promise<string> {
+    if (!this.handle.capabilities.writableStdin) {
+      const command = approved
+        ? this.execgate('approve', approvalId, '--scope', scope)
+        : this.execgate('reject', approvalId, ...(reason ? [`--reason=${reason}`] : []))
+      return runUnguarded(this.handle, command).then(() => '', String)
     }
-    this.pause.abort()
+    const acknowledged = new Promise<string>((resolve) => this.unacknowledged.push(resolve))
+    const request = { approvalId, approved, scope, reason, acknowledge: true }
+    await (await this.link).stdin.write(`${JSON.stringify(request)}\n`)
+    return acknowledged
   }
 }

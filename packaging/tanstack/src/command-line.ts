@@ -1,13 +1,6 @@
-import { AGENTS } from './rules.js'
-import { quote } from './shell.js'
+import { QUOTED, quote } from './shell.js'
 
-const QUOTED = String.raw`'[^']*'(?:\\''[^']*')*`
-const WORD = String.raw`(?:[\w@%+=:,./-]|'[^']*'|\\')+`
-const PROGRAMS = [...AGENTS.values()].map(({ program }) => program).join('|')
-const AGENT_PATH = String.raw`(?:/(?:[\w@+.-]+/)*)?(?:${PROGRAMS})`
-
-// Both match only lines in which a shell expands nothing and starts one program.
-const AGENT_START = new RegExp(`^(?:${AGENT_PATH}|'${AGENT_PATH}')(?: +${WORD})*(?: < ${QUOTED})?$`)
+// Only lines in which a shell expands nothing and starts one program.
 const TANSTACK_CHORE = new RegExp(
   `^(?:${[
     String.raw`find \. -type f(?: -not -path ${QUOTED})* +-printf '%T@\\t%s\\t%p\\n'`,
@@ -23,6 +16,8 @@ const TANSTACK_CHORE = new RegExp(
 // These steer execgate or the shell before it, and TanStack hands on what a set-up command has exported.
 const STEERING_VARIABLE = /^(?:PATH|HOME|ENV|SHELLOPTS|PS4|GCONV_PATH|(?:XDG|EXECGATE|LD|BASH)_.*)$/s
 
+export const isChore = (command: string): boolean => TANSTACK_CHORE.test(command)
+
 export interface RootCommand {
   /** What follows `execgate run ... --`. */
   text: string
@@ -34,14 +29,16 @@ export interface RootCommand {
  * The agent, and the chores that TanStack does by itself, become execgate's root command, to which `default`
  * does not apply. Any other line goes to a shell, so that all of it is judged.
  */
-export function rootCommand(command: string, how: 'exec' | 'spawn', env: Record<string, string> = {}): RootCommand {
+export function rootCommand(
+  command: string,
+  kind: 'agent' | 'chore' | 'other',
+  env: Record<string, string> = {},
+): RootCommand {
   // An earlier run's private folder is gone, and its placeholder must not take a real secret's place.
   const entries = Object.entries(env).filter(([name, value]) => name !== 'TMPDIR' && value !== 'proxy-managed')
   const inside = entries.filter(([name]) => STEERING_VARIABLE.test(name) && /^\w+$/.test(name))
   const outside = Object.fromEntries(entries.filter(([name]) => !STEERING_VARIABLE.test(name)))
-  if ((how === 'spawn' ? AGENT_START : TANSTACK_CHORE).test(command)) {
-    return { text: command, env: how === 'spawn' ? Object.fromEntries(entries) : outside }
-  }
+  if (kind !== 'other') return { text: command, env: kind === 'agent' ? Object.fromEntries(entries) : outside }
   const exports = inside.map(([name, value]) => `export ${name}=${quote(value)}; `)
   return { text: `/bin/sh -c ${quote(exports.join('') + command)}`, env: outside }
 }

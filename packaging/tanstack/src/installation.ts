@@ -24,8 +24,12 @@ export async function findInstallation(handle: SandboxHandle, name: string): Pro
   return { executable, folder }
 }
 
-const rulesFile = (handle: SandboxHandle, { folder }: Installation): string =>
-  quote(`${folder}/${createHash('sha256').update(handle.id).digest('hex')}.json`)
+/** The start of the paths of one sandbox's own files. Sandboxes on one machine share the folder. */
+export const ownPlace = (handle: SandboxHandle, { folder }: Installation): string =>
+  `${folder}/${createHash('sha256').update(handle.id).digest('hex')}`
+
+const rulesFile = (handle: SandboxHandle, installation: Installation): string =>
+  quote(`${ownPlace(handle, installation)}.json`)
 
 export async function saveRules(handle: SandboxHandle, installation: Installation, rules: SandboxRules): Promise<void> {
   const file = rulesFile(handle, installation)

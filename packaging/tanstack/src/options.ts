@@ -6,7 +6,7 @@ export interface ApprovalRequestedEvent {
   value: {
     approvalId: string
     title: string
-    kind: 'command' | 'network' | 'fileWrite'
+    kind: 'command' | 'network' | 'http' | 'fileWrite'
     target: string
     argv?: string[]
     cwd?: string
@@ -26,10 +26,21 @@ export interface ApprovalAnswer {
   reason?: string
 }
 
-/** The action stays parked until this settles, and a throw rejects it. `signal` aborts if the question closes. */
+export interface ApprovalContext {
+  sandboxId: string
+  /** Aborts if the question closes unanswered. */
+  signal: AbortSignal
+  /** Whether one of the workspace's set-up commands asks. No client is there then. */
+  isSetup: boolean
+  /** While an adapter from `guardAdapter` runs. */
+  threadId?: string
+  runId?: string
+}
+
+/** The action stays parked until this settles, and a throw rejects it. */
 export type ApprovalHandler = (
   event: ApprovalRequestedEvent,
-  context: { sandboxId: string; signal: AbortSignal },
+  context: ApprovalContext,
 ) => boolean | ApprovalAnswer | Promise<boolean | ApprovalAnswer>
 
 export interface ExecgateOptions {
@@ -38,12 +49,16 @@ export interface ExecgateOptions {
   allowNetwork?: string[]
   denyNetwork?: string[]
   onApprovalRequested?: ApprovalHandler
-  /** How long a question waits. Default: 600 with `onApprovalRequested`, and execgate's own limit without. */
+  /** Says yes to the questions of the workspace's set-up commands, but not to an organisation's. */
+  approveSetup?: boolean
+  /** How long a question waits. Default: 600 with `onApprovalRequested`, and 30 without. */
   askTimeoutSeconds?: number
   /** Also guards resumed sandboxes, in place of the policy that they were created with. */
   policy?: SandboxPolicy
   /** execgate's name or path inside the sandbox. */
   executable?: string
+  /** The folder that durable runs are told to keep their journals in, if it is not `/tmp/tanstack-runs`. */
+  journalDir?: string
   /** More options for `execgate run`, such as `['--env', 'NPM_TOKEN']`. */
   flags?: string[]
 }

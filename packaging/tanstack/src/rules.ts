@@ -30,12 +30,10 @@ export function policyFlags({ policy, scripts, adapterName = '' }: SandboxRules,
         'Pass allowNetwork, or the adapterName of an agent with a model host.',
     )
   }
-  // TanStack's tool bridge listens on localhost.
-  const allowed = hasAllowList ? [...allowNetwork, 'localhost'] : []
   return [
     ...(policy ? ['--policy', JSON.stringify({ scripts, ...policy })] : []),
     ...(agent && !onlyDenies ? ['--agent', adapterName] : []),
-    ...allowed.flatMap((host) => ['--allow-network', host]),
+    ...allowNetwork.flatMap((host) => ['--allow-network', host]),
     ...denyNetwork.flatMap((host) => ['--deny-network', host]),
   ]
 }
