@@ -28,9 +28,15 @@ await medians('seq 500000', 11)
 await medians('seq 5000000', 11)
 delete handles.withExecgate
 await medians('touch file', 11)
+const delays = []
+const onApprovalRequested = ({ value }) => delays.push(Date.now() - value.argv[1]) > 0
+const timed = await open(asking, { onApprovalRequested })
+await timed.process.exec('for i in $(seq 21); do touch $(date +%s%3N); done')
+print({ median: delays.sort((a, b) => a - b)[10] })
 """
 TITLES = ("process.exec of `true`", "process.exec with 3 MB of output", "process.exec with 39 MB of output",
-          "process.exec of a command that is asked about, and approved at once")
+          "process.exec of a command that is asked about, and approved at once",
+          "From a command's start to its question in the handler")
 
 
 def run(box: Sandbox) -> None:

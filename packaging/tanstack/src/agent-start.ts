@@ -50,7 +50,7 @@ function claudeStart(argv: string[], written: Session['written']): [string[], Br
 /** Codex's own sandbox cannot start inside execgate's, and nobody can answer its own questions. */
 function codexStart(argv: string[], policy: Session['policy']): [string[], Bridge?] {
   if (valueOf(argv, '--sandbox') === 'read-only' && (policy?.capabilities?.fileWrite ?? policy?.default) !== 'deny') {
-    throw new Error('withExecgate: Codex\'s own sandbox cannot run here. For "read-only", deny fileWrite in the policy.')
+    throw new Error('withExecgate: for a "read-only" Codex, deny fileWrite in the policy.')
   }
   let bridge: Bridge | undefined
   const changed = argv.map((word, index) => {

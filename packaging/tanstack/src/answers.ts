@@ -7,13 +7,18 @@ import type { Session } from './session.js'
 
 type Question = ApprovalRequestedEvent['value']
 
-const AWAITING_CLIENT = { approved: false, reason: 'Awaiting client approval. Approve in the UI and re-run to continue.' }
+const AWAITING_CLIENT = {
+  approved: false,
+  reason: 'It needs approval. The user has been asked, and can answer once this turn has ended.',
+}
 
-/** The call of a Claude Code tool that TanStack would ask the client about in this question's place, if there is one. */
+/** The call of a Claude Code tool that TanStack would ask the client about in this question's place, if any. */
 function asToolCall({ kind, target, chain = [], alwaysOffered }: Question, policy: Session['policy']) {
   // TanStack would say yes to whatever its own reading of the policy allows.
   const asks = (decision = policy?.default ?? 'ask') => decision === 'ask' && alwaysOffered !== false
-  if (kind === 'command' && asks(evaluateCommand(target, policy))) return { tool_name: 'Bash', input: { command: target } }
+  if (kind === 'command' && asks(evaluateCommand(target, policy))) {
+    return { tool_name: 'Bash', input: { command: target } }
+  }
   if (kind === 'fileWrite' && asks(policy?.capabilities?.fileWrite)) return { tool_name: 'Write', input: {} }
   const isFetch = kind === 'network' && chain.length === 1
   return isFetch && asks(policy?.capabilities?.network) ? { tool_name: 'WebFetch', input: {} } : undefined
@@ -21,10 +26,11 @@ function asToolCall({ kind, target, chain = [], alwaysOffered }: Question, polic
 
 /** TanStack's permission prompt knows the client's answers, and puts a new question into the run's stream. */
 async function askTanstack({ url, promptHeaders }: Bridge, call: object, signal: AbortSignal): Promise<ApprovalAnswer> {
+  const params = { name: 'approval_prompt', arguments: call }
   const reply = await fetch(url.replace('//host.docker.internal:', '//127.0.0.1:'), {
     method: 'POST',
     headers: { ...promptHeaders, 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
-    body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'approval_prompt', arguments: call } }),
+    body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }),
     signal,
   })
   // JSON, alone or as the one event of a stream.
@@ -46,8 +52,8 @@ export function answererFor(
   return async (event, signal) => {
     const question = event.value
     if (isSetup && approveSetup && question.alwaysOffered !== false) return { approved: true }
-    // The second is TanStack's own id for a command.
-    const given = turn?.approvals?.get(question.approvalId) ?? turn?.approvals?.get(`claude-code:${question.kind}:${question.target}`)
+    const tanstacksId = `claude-code:${question.kind}:${question.target}`
+    const given = turn?.approvals?.get(question.approvalId) ?? turn?.approvals?.get(tanstacksId)
     if (given !== undefined) return { approved: given }
     turn?.show(question)
     if (handler) {

@@ -4,8 +4,9 @@ import { quote } from './shell.js'
 const FOLDER = `'\0'`
 const FILE = String.raw`'${'\0'}/[\w.-]+\.(?:ndjson|err)'`
 const QUIET = '2>/dev/null'
+const LAST_LINE = String.raw`printf '\{"__exit":%d,"__nonce":"[0-9a-f]+"\}\\n' "\$\?"`
 const WRITER = new RegExp(
-  String.raw`^(mkdir -p ${FOLDER} && \{ \( )(.*)( \); printf '\{"__exit":%d,"__nonce":"[0-9a-f]+"\}\\n' "\$\?"; \} >> ${FILE} 2>> ${FILE})$`,
+  String.raw`^(mkdir -p ${FOLDER} && \{ \( )(.*)( \); ${LAST_LINE}; \} >> ${FILE} 2>> ${FILE})$`,
   's',
 )
 const READER = new RegExp(
@@ -59,4 +60,5 @@ export class Journals {
   }
 }
 
-const withFolder = (marked: string, folder: string): string => marked.replaceAll(`'\0`, () => quote(folder).slice(0, -1))
+const withFolder = (marked: string, folder: string): string =>
+  marked.replaceAll(`'\0`, () => quote(folder).slice(0, -1))

@@ -3,6 +3,9 @@ import type { Session } from './session.js'
 
 export type Setup = WorkspaceDefinition['setup']
 
+// Where a shell cannot be written to, each serial step is a call of its own, with a tail that reports its state.
+const STEP_WITH_TAIL = /^(.*)\n__bssh_rc=\$\?\n(?:printf '[%\\ns ]+' '\w+'(?: "\$__bssh_rc")?\n|pwd\n)+export -p$/s
+
 /** Knows the calls by which TanStack sets a new sandbox up, each once. */
 export function setupRecogniser(setup: Setup): Session['isSetup'] {
   let serial: string[] = []
@@ -23,8 +26,7 @@ export function setupRecogniser(setup: Setup): Session['isSetup'] {
       if (mayBeShell && command === 'sh') serial = []
       return mayBeShell && command === 'sh'
     }
-    // Where a shell cannot be written to, each serial step is a call of its own, with a tail that reports its state.
-    const step = /^(.*)\n__bssh_rc=\$\?\n(?:printf '[%\\ns ]+' '\w+'(?: "\$__bssh_rc")?\n|pwd\n)+export -p$/s.exec(command)
+    const step = STEP_WITH_TAIL.exec(command)
     if (step) shellIsDue = false
     return step ? take(serial, step[1] ?? '') : take(parallel, command)
   }
