@@ -1,5 +1,4 @@
 """The real agents log in, refresh and log out at mock providers, and never hold a token."""
-import json
 import re
 import shlex
 import subprocess
@@ -35,34 +34,34 @@ def without_a_key(agent, box):
     return command
 
 
-def log_in(agent, box):
+def log_in(agent, box, command):
     """Plays the browser, outside the sandbox."""
     box.write("opened")
     box.install("xdg-open", f'#!/bin/sh\necho "$1" >{box.ws}/opened\n')
-    run = box.start(shlex.split(LOG_IN[agent]), env={"BROWSER": "xdg-open"},
-                    stdout=box.write(box.outside / "shown").open("w"),
-                    stdin=subprocess.PIPE, stderr=subprocess.STDOUT)
+    run = box.start(shlex.split(LOG_IN[agent]) if agent in LOG_IN else command, stdin=subprocess.PIPE,
+                    stdout=box.write(box.outside / "shown").open("w"), stderr=subprocess.STDOUT,
+                    env={"BROWSER": "xdg-open", "DISPLAY": ":0"})
+    if agent == "gemini":
+        print("y", file=run.stdin, flush=True)
 
     def address():
         assert run.poll() is None, (box.outside / "shown").read_text()
         shown = (box.ws / "opened").read_text() + (box.outside / "shown").read_text()
         return re.search(r"https://\S*redirect_uri=http%3A\S*\s", shown)
-    query = dict(parse_qsl(urlsplit(wait_for(address, "the login page", 20)[0].strip()).query))
+    query = dict(parse_qsl(urlsplit(wait_for(address, "the login page", 60)[0].strip()).query))
     box.bare(["curl", "-s", f"{query['redirect_uri']}?code=good&state={query['state']}"])
     if agent == "codex":
         box.bare(["curl", "-s", query["redirect_uri"].replace("auth/callback", "success")])
-    assert run.wait(20) == 0, (box.outside / "shown").read_text()
+    assert run.wait(60) == 0, (box.outside / "shown").read_text()
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode", "gemini"])
 def test_a_subscription(box, provider, agent):
     command = without_a_key(agent, box)
     provider.lifetime = 1
-    if agent in LOG_IN:
-        log_in(agent, box)
-    else:
-        box.write(box.home / ".local/state/execgate-sandbox/agents/gemini/.gemini/oauth_creds.json",
-                  json.dumps({**provider.issue("google"), "expiry_date": 1}))
+    # Some revoke the earlier login while they make the next.
+    for _ in range(2 if agent in LOG_OUT else 1):
+        log_in(agent, box, command)
     provider.lifetime, provider.access = 3600, None
     result = box.run(command, cwd=box.home / "other-project")
     assert result.returncode == 0 and provider.answered, result.stdout + result.stderr

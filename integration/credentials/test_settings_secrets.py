@@ -54,6 +54,12 @@ def test_an_authority_that_only_the_tools_settings_name(box, service, command, n
     assert set(service.values()) == {sent} and "could not be verified" in result.stdout, result.stderr
 
 
+def test_cargos_own_settings_stay_closed(box, service):
+    own = box.write(box.home / ".cargo/config.toml", '[registries.a]\nindex = "sparse+https://me:canary@api.test/"')
+    seen = box.run(f"cat {own} ~/.cargo/config.toml", RULES).stdout
+    assert "me:proxy-managed-" in seen and "canary" not in seen
+
+
 @needs_release_build
 def test_two_registries_at_one_host_and_none_elsewhere(box, service):
     other = new_secret()

@@ -88,7 +88,8 @@ class ToolSettingsCarrier {
   bool shows_cargo_settings(const std::string& source, const FilteredFile& copy) {
     const std::string& workspace = home_.request.loaded.workspace;
     if (!is_within(workspace, home_.plan.home) || source.empty()) return false;
-    if (copy.removed.empty() && !holds_secret(read_plain_file(source).value_or("")))
+    if (copy.removed.empty() && placeholder_in(copy.content).empty() &&
+        !holds_secret(read_plain_file(source).value_or("")))
       return home_.plan.grant_reading(source);
     if (::access(path_in(workspace, "Cargo.toml").c_str(), F_OK) == 0) {
       home_.plan.warnings.push_back(fmt::format(
