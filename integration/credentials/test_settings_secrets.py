@@ -2,6 +2,7 @@
 import base64
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -48,7 +49,8 @@ def test_a_package_manager_logs_in_without_holding_the_token(box, service, comma
     ids=["npm", "pip"])
 def test_an_authority_that_only_the_tools_settings_name(box, service, command, name, text, sent):
     need(command.split()[0])
-    box.write(box.home / name, text % box.env.pop("SSL_CERT_FILE"))
+    certificate = Path(box.env.pop("SSL_CERT_FILE")).read_text().split("-----BEGIN PRIVATE")[0]
+    box.write(box.home / name, text % box.write(box.home / "company.pem", certificate))
     rules = policy(credentials=[{"env": "DEPLOY_TOKEN", "hosts": ["other.test"]}])
     result = box.run(f"{command}; curl -s --oauth2-bearer $DEPLOY_TOKEN https://other.test/", rules)
     assert set(service.values()) == {sent} and "could not be verified" in result.stdout, result.stderr
