@@ -1,6 +1,7 @@
 #include <sys/utsname.h>
 
 #include "launcher/base/io.hpp"
+#include "launcher/box/podman.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/cli/subcommand.hpp"
 #include "launcher/decide/audit_sender.hpp"
@@ -80,6 +81,12 @@ void print_findings(const std::vector<Finding>& findings, bool whole, bool as_js
              join(objects, ","));
 }
 
+// A run needs none of these, so a lack is no failure.
+Finding optional_feature(const char* name, const tl::expected<void, Error>& found) {
+  return {name, found ? "ok" : "note",
+          found ? fmt::format("--{} has what it needs", name) : found.error().message};
+}
+
 Result<int> run_doctor(const Arguments& arguments) {
   const std::pair<const char*, Result<std::string> (*)()> trials[] = {{"seccomp", try_seccomp_listener},
                                                                       {"ptrace", try_tracing},
@@ -95,6 +102,7 @@ Result<int> run_doctor(const Arguments& arguments) {
     findings.push_back({name, found ? "ok" : "missing", found ? *found : found.error().message});
     whole &= found.has_value();
   }
+  findings.push_back(optional_feature("box", find_podman().transform([](auto&&) {})));
   findings.push_back({"sudo", "note", sudo_note()});
   findings.push_back({"coverage", "note", coverage_note()});
   print_findings(findings, whole, arguments.has("--json"));
