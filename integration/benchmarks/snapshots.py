@@ -65,18 +65,21 @@ def growth(box: Sandbox) -> None:
         show(f"{title}, for each file", "bytes" if "memory" in title else "us", values, "flat")
 
 
-def under_an_agent(box: Sandbox) -> None:
+def under_an_agent(box: Sandbox, files: int) -> None:
     def session(snapshots: str) -> float:
         with MockModel(box.ws) as model:
             model.commands = [f"{form.format(f'0/0/{n}')} # {n}" for n in range(5) for form in COMMANDS]
             return seconds(box, run_argv(box, snapshots, *set_up("claude", box, model)))
 
-    compare(f"Claude Code running 50 commands, 10 of them destructive, among {FILES:,} files", "s",
+    compare(f"Claude Code running 50 commands, 10 of them destructive, among {files:,} files", "s",
             {f"snapshots {when}": partial(session, when) for when in ("off", "on")}, ROUNDS, "at most 1.05x")
 
 
 def run(box: Sandbox) -> None:
     write_sources(box, FILES, BYTES)
     beside_git(box)
-    under_an_agent(box)
+    under_an_agent(box, FILES)
+    box.ws = box.home / "usual"
+    write_sources(box, FILES // 10, BYTES // 10)
+    under_an_agent(box, FILES // 10)
     growth(box)

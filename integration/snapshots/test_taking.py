@@ -230,6 +230,34 @@ def test_old_runs_go_with_their_content_and_the_newest_stays(box):
 
 
 @any_view
+def test_a_name_that_is_new_in_a_folder_with_its_old_time_is_seen(box):
+    box.write("d/a")
+    wait_for(lambda: time.time() - (box.ws / "d").stat().st_ctime > 0.1)
+    agent(box, "touch -r d /tmp/then; touch d/b; touch -r /tmp/then d")
+    assert list(changed(box)) == ["d/b"]
+
+
+@any_view
+def test_what_a_power_cut_left_unwritten_is_stored_again(box):
+    box.write("a", "the-original")
+    agent(box, "true")
+    for pack in store_of(box).glob("*.pack"):
+        pack.write_bytes(pack.read_bytes().replace(b"the-original", bytes(12)))
+    (store_of(box) / "empty.pack").touch()
+    agent(box, "echo two > a")
+    undo(box)
+    assert (box.ws / "a").read_text() == "the-original"
+
+
+@BACKENDS
+def test_the_root_command_can_be_the_destructive_one(box, backend):
+    box.write("d/f", "one")
+    ok(box.run(["rm", "-r", "d"], flags=[*ON, "--backend", backend]))
+    undo(box)
+    assert (box.ws / "d/f").read_text() == "one"
+
+
+@any_view
 def test_a_store_of_a_later_format_is_refused_and_unchanged(box):
     agent(box, "touch a")
     header = store_of(box) / "store"

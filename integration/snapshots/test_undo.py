@@ -247,7 +247,7 @@ def test_without_room_for_a_snapshot_nothing_is_destroyed(box):
 
 
 def test_damaged_content_is_never_restored(box):
-    box.write("a", "the-original")
+    box.write("a", "the-original" * 30_000)
     box.write("b", "another")
     agent(box, "echo two | tee a b")
     for pack in store_of(box).glob("*.pack"):

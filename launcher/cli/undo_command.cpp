@@ -120,7 +120,8 @@ Result<int> run_undo(const Arguments& arguments) {
   UndoPlan plan = TRY(plan_undo(objects, now, target.top, chosen));
   if (plan.steps.empty()) {
     print_untouched(plan);
-    fmt::print("Nothing to undo.\n");
+    fmt::print("Nothing to undo since snapshot {}, {}. `execgate snapshots` lists the others.\n", target.id,
+               occasion_of(target));
     return 0;
   }
   print_plan(history, target, plan, TRY(changed_after_run(history, target, now)));
@@ -145,6 +146,7 @@ Result<int> run_undo(const Arguments& arguments) {
       {Snapshot::Kind::undo, history.newest_start().id, shell_line(command), target.id, now});
   if (!saved)
     return fail("nothing was changed, as no snapshot could be taken first: {}", saved.error().message);
+  TRY(history.store->sync());
   fmt::print("To take this back: execgate undo --to {}\n", saved->id);
   if (std::fflush(stdout) != 0) return fail("nothing was changed, as the output cannot be written");
 

@@ -22,6 +22,10 @@ static_assert(std::endian::native == std::endian::little, "numbers are stored as
 constexpr uint64_t block_size = 4096;
 constexpr size_t min_shared_size = 4 * block_size;
 constexpr uint64_t flush_interval = uint64_t{8} << 20U;
+// A power cut may leave any part of a pack up to this size unwritten, so all of it is checked when it is
+// loaded.
+constexpr uint64_t max_unsynced_size = uint64_t{256} << 10U;
+constexpr size_t max_open_packs = 16;
 constexpr uint64_t small_pack_size = uint64_t{4} << 20U;
 
 Result<> read_at(int file, void* buffer, size_t size, uint64_t offset) {
@@ -67,7 +71,8 @@ std::vector<Digest> digests_in(const Content& content) {
 }
 
 Result<> Objects::load_pack(const std::string& name) {
-  const Fd file = TRY(open_file(folder_ + "/" + name, O_RDONLY));
+  const std::string path = folder_ + "/" + name;
+  Fd file = TRY(open_file(path, O_RDONLY));
   const uint64_t size = TRY(status_of(file.get())).st_size;
   uint64_t count = 0;
   using Row = std::pair<Digest, Place>;
@@ -75,12 +80,20 @@ Result<> Objects::load_pack(const std::string& name) {
   if (count > (size - sizeof count) / sizeof(Row)) return fail("it has no index");
   std::vector<Row> rows(count);
   TRY(read_at(file.get(), rows.data(), count * sizeof(Row), size - sizeof count - count * sizeof(Row)));
+  if (size <= max_unsynced_size) {
+    const std::string bytes = TRY(read_all(file.get(), max_unsynced_size));
+    std::erase_if(rows, [&](const Row& row) {
+      return row.second.offset > bytes.size() ||
+             digest_of(std::string_view(bytes).substr(row.second.offset, row.second.size)) != row.first;
+    });
+  }
   if (count > committed_.size()) committed_.reserve(committed_.size() + count);
   for (auto& [digest, place] : rows) {
     place.pack = packs_.size();
     if (place.size <= chunk_size) committed_.emplace(digest, place);
   }
-  packs_.push_back(name);
+  const bool stays_open = packs_.size() < (size > max_unsynced_size ? 8 : 1) * max_open_packs;
+  packs_.push_back({path, stays_open ? std::move(file) : Fd()});
   return {};
 }
 
@@ -157,13 +170,22 @@ Result<> Objects::commit() {
     TRY(write_at(draft_.get(), {reinterpret_cast<const char*>(rows.data()), count * sizeof rows[0]},
                  draft_size_));
     TRY(write_all(draft_.get(), {reinterpret_cast<const char*>(&count), sizeof count}));
-    TRY(checked(::fdatasync(draft_.get()), "sync"));
+    if (draft_size_ + count * sizeof rows[0] + sizeof count > max_unsynced_size)
+      TRY(checked(::fdatasync(draft_.get()), "sync"));
     TRY(checked(::rename(draft_path_.c_str(), path.c_str()), "rename"));
-    return checked(::fsync(TRY(open_file(folder_, O_RDONLY | O_DIRECTORY)).get()), "sync");
+    unsynced_.push_back(std::move(draft_));
+    return {};
   }();
   discard();
   if (!written) return in_folder(folder_, written.error());
   return load();
+}
+
+Result<> Objects::sync() {
+  if (unsynced_.empty()) return {};
+  for (const Fd& pack : std::exchange(unsynced_, {}))
+    TRY(checked(::fdatasync(pack.get()), printable(folder_)));
+  return checked(::fsync(TRY(open_file(folder_, O_RDONLY | O_DIRECTORY)).get()), printable(folder_));
 }
 
 void Objects::discard() {
@@ -174,8 +196,12 @@ void Objects::discard() {
 }
 
 bool Objects::is_committed(const Content& content) const {
-  return std::ranges::all_of(digests_in(content),
-                             [&](const Digest& digest) { return committed_.contains(digest); });
+  Digest digest;
+  for (size_t at = 0; at < content.size(); at += sizeof digest) {
+    content.copy(digest.data(), sizeof digest, at);
+    if (!committed_.contains(digest)) return false;
+  }
+  return true;
 }
 
 uint64_t Objects::size_of(const Digest& digest) const {
@@ -189,8 +215,9 @@ Result<> Objects::read_chunk(const Digest& digest, std::string& chunk) const {
     return read_at(file, chunk.data(), place.size, place.offset);
   };
   if (const auto found = committed_.find(digest); found != committed_.end()) {
-    const Fd pack = TRY(open_file(folder_ + "/" + packs_[found->second.pack], O_RDONLY));
-    TRY(read_from(pack.get(), found->second));
+    const Pack& pack = packs_[found->second.pack];
+    const Fd opened = pack.file ? Fd() : TRY(open_file(pack.path, O_RDONLY));
+    TRY(read_from((pack.file ? pack.file : opened).get(), found->second));
   } else {
     const std::scoped_lock lock(draft_mutex_);
     if (!drafted_.contains(digest)) return fail("some content is missing");
@@ -229,16 +256,17 @@ Result<> Objects::keep_only(const DigestSet& wanted) {
     kept[place.pack].emplace_back(place.offset, digest);
     kept_size[place.pack] += place.size + sizeof digest + sizeof place;
   }
-  const auto path_of_pack = [&](size_t pack) { return folder_ + "/" + packs_[pack]; };
   // These go first, as they make room for the copies.
   for (size_t pack = 0; pack < kept.size(); ++pack) {
-    if (kept[pack].empty()) ::unlink(path_of_pack(pack).c_str());
+    if (!kept[pack].empty()) continue;
+    ::unlink(packs_[pack].path.c_str());
+    packs_[pack].file.reset();
   }
   Words copied;
   std::string chunk;
   for (size_t pack = 0; pack < kept.size(); ++pack) {
     if (kept[pack].empty()) continue;
-    const Fd file = TRY(open_file(path_of_pack(pack), O_RDONLY));
+    const Fd file = TRY(open_file(packs_[pack].path, O_RDONLY));
     const uint64_t size = TRY(status_of(file.get())).st_size;
     if (size > small_pack_size && kept_size[pack] > size / 4 * 3) continue;
     std::ranges::sort(kept[pack]);
@@ -246,9 +274,10 @@ Result<> Objects::keep_only(const DigestSet& wanted) {
       TRY(read_chunk(digest, chunk));
       TRY(append(digest, chunk, {offset % block_size == 0 ? file.get() : -1, offset}));
     }
-    copied.push_back(path_of_pack(pack));
+    copied.push_back(packs_[pack].path);
   }
   TRY(commit());
+  TRY(sync());
   for (const std::string& path : copied) ::unlink(path.c_str());
   packs_.clear();
   loaded_.clear();

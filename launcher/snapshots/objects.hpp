@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
 #include <mutex>
 #include <set>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "launcher/base/io.hpp"
@@ -20,7 +20,9 @@ std::vector<Digest> digests_in(const Content& content);
 
 struct DigestHash {
   size_t operator()(const Digest& digest) const noexcept {
-    return std::hash<std::string_view>()({digest.data(), digest.size()});
+    size_t start = 0;
+    std::memcpy(&start, digest.data(), sizeof start);
+    return start;
   }
 };
 using DigestSet = std::unordered_set<Digest, DigestHash>;
@@ -44,8 +46,10 @@ class Objects {
   };
   Result<> put_chunk(std::string_view chunk, Source source, Content& content);
   Result<Content> put(std::string_view bytes);
-  // What was put can be read at once, but outlives this object only after commit(), which waits for the disk.
+  // What was put can be read at once, but outlives this object only after commit(), and a power cut only
+  // after sync().
   Result<> commit();
+  Result<> sync();
   void discard();
 
   bool is_committed(const Content& content) const;
@@ -63,7 +67,7 @@ class Objects {
     uint32_t size = 0;
     uint32_t pack = 0;  // in packs_; 0 on disk
   };
-  using Index = std::unordered_map<Digest, Place, DigestHash>;
+  using Index = boost::unordered_flat_map<Digest, Place, DigestHash>;
 
   Result<> load_pack(const std::string& name);
   Result<> append(const Digest& digest, std::string_view chunk, Source source);
@@ -71,7 +75,11 @@ class Objects {
   Result<> read_chunk(const Digest& digest, std::string& chunk) const;
 
   std::string folder_;
-  Words packs_;
+  struct Pack {
+    std::string path;
+    Fd file;  // only the first few stay open
+  };
+  std::vector<Pack> packs_;
   std::set<std::string> loaded_;
   Index committed_;
 
@@ -82,6 +90,7 @@ class Objects {
   uint64_t draft_size_ = 0;
   uint64_t unflushed_ = 0;
   bool can_share_ = true;
+  std::vector<Fd> unsynced_;
 };
 
 }  // namespace execgate

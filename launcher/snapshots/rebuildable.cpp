@@ -4,7 +4,7 @@
 
 #include "engine/changes/self_running.hpp"
 #include "engine/wire/git_index.hpp"
-#include "launcher/snapshots/open_name_by_name.hpp"
+#include "launcher/snapshots/file_access.hpp"
 
 namespace execgate {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "engine/changes/self_running.hpp"
 #include "launcher/base/location.hpp"
-#include "launcher/snapshots/open_name_by_name.hpp"
+#include "launcher/snapshots/file_access.hpp"
 
 namespace execgate {
 namespace {

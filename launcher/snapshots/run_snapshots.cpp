@@ -33,7 +33,7 @@ Result<std::unique_ptr<RunSnapshots>> RunSnapshots::begin(EventLoop& loop, const
     auto store = TRY(SnapshotStore::open_or_create(places, request.workspace));
     if (const Snapshots earlier = TRY(store->list()); !earlier.empty()) request.previous = earlier.back().top;
     std::unique_ptr<RunSnapshots> run(new RunSnapshots(loop, std::move(store), std::move(request)));
-    TRY(with_progress(taking_a_snapshot,
+    TRY(with_progress("taking a snapshot (see --snapshots)",
                       [&](Progress& progress) { return run->take(Snapshot::Kind::start, {""}, progress); }));
     return run;
   }();
@@ -50,7 +50,7 @@ Result<> RunSnapshots::take(Snapshot::Kind kind, const Words& commands, Progress
     run_ = TRY(store_->add({.kind = kind, .run = run_, .before = command, .top = top})).run;
   request_.previous = top;
   if (kind == Snapshot::Kind::start) request_.reference = top;
-  return {};
+  return kind == Snapshot::Kind::command ? Result<>() : store_->sync();
 }
 
 void RunSnapshots::take_before(std::string command, Then then) {
@@ -70,18 +70,24 @@ void RunSnapshots::serve_waiting() {
       loop_.post([this, progress, result = take(Snapshot::Kind::command, commands, *progress)] {
         if (!progress->is_cancelled) release(result);
       });
+      // The command need not wait for the disk: only a power cut in this moment could lose the snapshot.
+      loop_.post([this, progress, synced = store_->sync()] {
+        if (progress->is_cancelled) return;
+        if (!synced) report("warning: a snapshot may be incomplete: " + synced.error().message);
+        worker_.join();
+        progress_.reset();
+        if (!waiting_.empty()) serve_waiting();
+      });
     });
   } catch (const std::system_error& error) {
+    progress_.reset();
     release(system_failure("cannot start a thread", error.code().value()));
   }
 }
 
 void RunSnapshots::release(const Result<>& result) {
-  if (worker_.joinable()) worker_.join();
   notice_ = {};
   for (const Waiting& each : std::exchange(served_, {})) each.then(result);
-  progress_.reset();
-  if (!waiting_.empty()) serve_waiting();
 }
 
 void RunSnapshots::stop() {

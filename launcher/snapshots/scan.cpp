@@ -1,6 +1,5 @@
 #include "launcher/snapshots/scan.hpp"
 
-#include <dirent.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -9,7 +8,7 @@
 
 #include "engine/changes/self_running.hpp"
 #include "launcher/base/location.hpp"
-#include "launcher/snapshots/open_name_by_name.hpp"
+#include "launcher/snapshots/file_access.hpp"
 #include "launcher/snapshots/rebuildable.hpp"
 
 namespace execgate {
@@ -25,47 +24,6 @@ bool is_shortage(int code) {
   return code == EMFILE || code == ENFILE || code == ENOMEM;
 }
 
-Result<Words> sorted_names(int folder) {
-  Words names;
-  alignas(dirent64) std::array<char, 32768> buffer;
-  while (const ssize_t size = ::getdents64(folder, buffer.data(), buffer.size())) {
-    TRY(checked(size, "list"));
-    for (ssize_t at = 0; at < size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
-      if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
-      at += entry->d_reclen;
-    }
-  }
-  std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
-}
-
-// A second write within one tick of the file system's clock would leave the stamp as it is.
-bool is_too_recent(const timespec& changed) {
-  using namespace std::chrono;
-  const auto age =
-      system_clock::now().time_since_epoch() - seconds(changed.tv_sec) - nanoseconds(changed.tv_nsec);
-  return age < (changed.tv_nsec == 0 ? milliseconds(2100) : milliseconds(25));
-}
-
-// Gives the owner what it needs to read a file or a folder, until this is destroyed.
-class OpenedUp {
- public:
-  OpenedUp(Fd path, const struct stat& status) : path_(std::move(path)), mode_(status.st_mode & 07777U) {
-    if (::chmod(fd_link(path_.get()).c_str(), mode_ | (S_ISDIR(status.st_mode) ? 0500U : 0400U)) != 0)
-      path_.reset();
-  }
-  OpenedUp(const OpenedUp&) = delete;
-  ~OpenedUp() {
-    if (path_) ::chmod(fd_link(path_.get()).c_str(), mode_);
-  }
-
- private:
-  Fd path_;
-  mode_t mode_;
-};
-
 // A folder whose tree is written once those of its subfolders are.
 struct PendingFolder {
   std::shared_ptr<PendingFolder> parent{};
@@ -73,12 +31,14 @@ struct PendingFolder {
   std::string path{};          // relative to its root
   Content previous{};
   std::optional<TreeEntry> reference{};
-  bool is_git_folder = false;  // it lies in ScanRequest::git_folder
+  bool is_git_folder = false;   // it lies in ScanRequest::git_folder
+  bool has_same_names = false;  // as in `previous`
   bool holds_all = false;
   int depth = 0;
 
   Fd fd{};
   std::optional<OpenedUp> opened_up{};
+  Tree previous_entries{};
   Tree entries{};
   std::atomic<size_t> unfinished = 1;
 };
@@ -109,18 +69,23 @@ class Scan {
   // A tree that is damaged costs only the time to read its files again.
   Tree earlier_tree(const Content& content) const { return read_tree(objects_, content).value_or(Tree()); }
 
-  static void describe(TreeEntry& entry, const struct stat& status) {
+  void describe(TreeEntry& entry, const struct stat& status) const {
     entry.mode = S_ISLNK(status.st_mode) ? S_IFLNK : status.st_mode;
     entry.user = status.st_uid;
     entry.group = status.st_gid;
     entry.stamp = TreeEntry::Stamp::of(status);
+    if (S_ISDIR(status.st_mode) && (status.st_dev != trusted_device_ || is_too_recent(status.st_ctim)))
+      entry.stamp.changed = 0;
   }
 
   static FolderPtr pending(TreeEntry& entry, const TreeEntry* previous, const TreeEntry* reference) {
     auto folder = std::make_shared<PendingFolder>();
     entry.kind = EntryKind::folder;
     folder->entry = &entry;
-    if (previous != nullptr && previous->is_folder()) folder->previous = previous->content;
+    if (previous != nullptr && previous->is_folder()) {
+      folder->previous = previous->content;
+      folder->has_same_names = entry.stamp.changed != 0 && entry.stamp == previous->stamp;
+    }
     if (reference != nullptr) folder->reference = *reference;
     return folder;
   }
@@ -128,7 +93,9 @@ class Scan {
   Result<> add_root(TreeEntry& entry, const std::string& path) {
     const Fd place = open_name_by_name(path);
     if (!place) return system_failure(printable(path));
-    describe(entry, TRY(status_of(place.get())));
+    const struct stat status = TRY(status_of(place.get()));
+    if (has_true_folder_times(place.get()) && !trusted_device_) trusted_device_ = status.st_dev;
+    describe(entry, status);
     if (!S_ISDIR(entry.mode)) return system_failure(printable(path), ENOTDIR);
     const FolderPtr root = pending(entry, entry_named(earlier_tree(request_.previous), entry.name),
                                    entry_named(earlier_tree(request_.reference), entry.name));
@@ -209,19 +176,29 @@ class Scan {
     return rebuildable_.includes(folder.path, folder.fd.get(), folder.parent->fd.get(), names);
   }
 
+  Result<Words> names_in(const PendingFolder& folder) const {
+    // A tree that could not be read is empty too.
+    if (!folder.has_same_names || folder.previous_entries.empty() || folder.is_git_folder ||
+        request_.is_for_undo)
+      return sorted_names(folder.fd.get());
+    Words names(folder.previous_entries.size());
+    std::ranges::transform(folder.previous_entries, names.begin(), &TreeEntry::name);
+    return names;
+  }
+
   Result<> visit(const FolderPtr& folder) {
     if (folder->depth > max_scan_depth) return note_failure(*folder->entry, ELOOP);
     if (folder->parent)
       folder->fd =
           open_to_read(folder->parent->fd.get(), folder->entry->name, *folder->entry, folder->opened_up);
     if (!folder->fd) return note_failure(*folder->entry, folder->parent ? errno : EACCES);
-    auto names = sorted_names(folder->fd.get());
+    const Tree& previous = folder->previous_entries = earlier_tree(folder->previous);
+    auto names = names_in(*folder);
     if (!names) return note_failure(*folder->entry, names.error().code);
     if (is_rebuildable(*folder, *names)) {
       folder->entry->kind = EntryKind::rebuildable;
       return {};
     }
-    const Tree previous = earlier_tree(folder->previous);
     const Content wanted =
         folder->reference && folder->reference->is_folder() ? folder->reference->content : "";
     const Tree other = wanted == folder->previous ? Tree() : earlier_tree(wanted);
@@ -234,6 +211,7 @@ class Scan {
       TRY(add(folder, entry, entry_named(previous, entry.name), entry_named(reference, entry.name),
               subfolders));
     }
+    progress_.files += names->size();
     if (subfolders.empty()) return {};
     folder->unfinished += subfolders.size();
     const std::scoped_lock lock(mutex_);
@@ -244,7 +222,6 @@ class Scan {
 
   Result<> add(const FolderPtr& folder, TreeEntry& entry, const TreeEntry* previous,
                const TreeEntry* reference, std::vector<FolderPtr>& subfolders) {
-    ++progress_.files;
     entry.mode = S_IFREG;
     const auto was_hidden = [](const TreeEntry* old) {
       return old != nullptr && old->kind == EntryKind::hidden;
@@ -338,7 +315,8 @@ class Scan {
       const std::scoped_lock lock(mutex_);
       left_out_.push_back({path_of_entry(folder, entry.name), entry.kind});
     }
-    folder.entry->content = TRY(write_tree(objects_, folder.entries));
+    const bool is_as_before = !folder.entries.empty() && folder.entries == folder.previous_entries;
+    folder.entry->content = is_as_before ? folder.previous : TRY(write_tree(objects_, folder.entries));
     return {};
   }
 
@@ -346,6 +324,7 @@ class Scan {
   const ScanRequest& request_;
   Progress& progress_;
   RebuildableFolders rebuildable_;
+  std::optional<dev_t> trusted_device_;  // where a folder's stamp can be relied on
 
   std::mutex mutex_;
   std::condition_variable has_work_;

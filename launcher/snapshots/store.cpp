@@ -95,7 +95,8 @@ Result<Snapshots> SnapshotStore::list() {
   TRY(objects_.load());
   Snapshots snapshots;
   for (const std::string_view line : split(whole_lines(text), '\n')) {
-    if (auto snapshot = parse_log_line(line)) snapshots.push_back(std::move(*snapshot));
+    auto snapshot = parse_log_line(line);
+    if (snapshot && objects_.is_committed(snapshot->top)) snapshots.push_back(std::move(*snapshot));
   }
   return snapshots;
 }
@@ -123,9 +124,14 @@ Result<Snapshot> SnapshotStore::add(Snapshot snapshot) {
   if (const auto written = write_all(log.get(), log_line(snapshot)); !written)
     return system_failure(printable(path), written.error().code);
   // If a power cut takes the line of a snapshot that is like the one before it, no work is lost.
-  if (!last || last->top != snapshot.top || snapshot.kind == Snapshot::Kind::undo)
-    TRY(checked(::fdatasync(log.get()), printable(path)));
+  has_unsynced_line_ |= !last || last->top != snapshot.top || snapshot.kind == Snapshot::Kind::undo;
   return snapshot;
+}
+
+Result<> SnapshotStore::sync() {
+  TRY(objects_.sync());
+  if (!std::exchange(has_unsynced_line_, false)) return {};
+  return checked(::fdatasync(TRY(open_file(folder_ + "/log", O_WRONLY)).get()), printable(folder_));
 }
 
 bool SnapshotStore::take_for_itself() {

@@ -42,6 +42,8 @@ class SnapshotStore {
   Result<Snapshots> list();
   // Commits the objects, and gives the snapshot its id and time. A start also gets its `run`.
   Result<Snapshot> add(Snapshot snapshot);
+  // Waits until what was added would outlive a power cut.
+  Result<> sync();
 
   // False where another process has the store open. After that, this one must not use it.
   bool take_for_itself();
@@ -59,6 +61,7 @@ class SnapshotStore {
   std::string workspace_;
   Fd lock_;
   Objects objects_;
+  bool has_unsynced_line_ = false;
 };
 
 }  // namespace execgate

@@ -23,7 +23,6 @@ int64_t nanoseconds_of(const timespec& time) {
 }  // namespace
 
 TreeEntry::Stamp TreeEntry::Stamp::of(const struct stat& status) {
-  if (S_ISDIR(status.st_mode)) return {};
   return {static_cast<uint64_t>(status.st_size), status.st_ino, nanoseconds_of(status.st_mtim),
           nanoseconds_of(status.st_ctim)};
 }

@@ -10,12 +10,12 @@ namespace execgate {
 struct TreeEntry {
   // The store has these numbers. Those after `folder` are left out: only their names are kept.
   enum class Kind : uint32_t { file, link, folder, rebuildable, too_large, unreadable, special, hidden };
-  // By which a file is known to be unchanged without reading it. All 0 for a folder.
+  // By which a file, or a folder's list of names, is known to be unchanged without reading it.
   struct Stamp {
     uint64_t size = 0;
     uint64_t inode = 0;
     int64_t modified = 0;  // in nanoseconds
-    int64_t changed = 0;   // the same; 0 where it was too recent to be relied on
+    int64_t changed = 0;   // the same; 0 where it cannot be relied on
     static Stamp of(const struct stat& status);
     bool operator==(const Stamp&) const = default;
   };
@@ -28,6 +28,7 @@ struct TreeEntry {
   Stamp stamp{};
   std::string content{};  // the Content of a file or of a folder's Tree; a link's target
 
+  bool operator==(const TreeEntry&) const = default;
   bool is_held() const { return kind <= Kind::folder; }
   bool is_folder() const { return kind == Kind::folder; }
   // "can be rebuilt", for one that is left out.

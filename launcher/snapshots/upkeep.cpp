@@ -10,8 +10,6 @@
 namespace execgate {
 namespace {
 
-constexpr std::time_t max_snapshot_age = 14 * 24 * 3600;
-constexpr uint64_t max_older_bytes = uint64_t{2} << 30U;
 constexpr size_t max_loose_packs = 100;
 
 struct FolderUse {
@@ -92,7 +90,7 @@ Result<uint64_t> expire_snapshots(const std::string& folder) {
   return expire_snapshots(*TRY(SnapshotStore::open(folder)));
 }
 
-Result<uint64_t> expire_snapshots(SnapshotStore& store) {
+Result<uint64_t> expire_snapshots(SnapshotStore& store, SnapshotLimits limits) {
   if (!store.take_for_itself()) return 0;
   const FolderUse before = use_of(store.folder());
   remove_abandoned(store.folder(), ".draft");
@@ -100,21 +98,21 @@ Result<uint64_t> expire_snapshots(SnapshotStore& store) {
   std::map<uint64_t, std::vector<const Snapshot*>, std::greater<>> runs;
   for (const Snapshot& snapshot : snapshots) runs[snapshot.run].push_back(&snapshot);
   const auto is_expired = [&, now = std::time(nullptr)](const auto& run) {
-    return run.first != runs.begin()->first && now - run.second.back()->time > max_snapshot_age;
+    return run.first != runs.begin()->first && now - run.second.back()->time > limits.age;
   };
-  if (before.bytes <= max_older_bytes && before.files <= max_loose_packs &&
+  if (before.bytes <= limits.more_bytes && before.files <= max_loose_packs &&
       std::ranges::none_of(runs, is_expired))
     return 0;
 
   Needed needed{store.objects()};
-  std::optional<uint64_t> limit;
+  uint64_t limit = 0;
   std::set<uint64_t> kept;
   for (const auto& run : runs) {
     if (is_expired(run)) continue;
     needed.latest.clear();
     for (const Snapshot* snapshot : run.second) TRY(needed.add_tree(snapshot->top));
-    if (!limit) limit = needed.bytes + max_older_bytes;
-    if (needed.bytes > *limit) {
+    if (kept.size() < 2) limit = needed.bytes + limits.more_bytes;
+    if (needed.bytes > limit) {
       for (const Digest& digest : needed.latest) needed.chunks.erase(digest);
       break;
     }

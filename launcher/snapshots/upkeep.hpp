@@ -18,10 +18,16 @@ std::vector<StoredSnapshots> stored_snapshots(const Places& places);
 // Refuses a store that is in use.
 Result<> remove_snapshots(const StoredSnapshots& stored);
 
-// Removes the runs that ended more than 14 days ago, and the oldest of those that need more than 2 GiB beyond
-// the newest, which always stays. Does nothing to a store that is in use. Gives the bytes that were freed.
+// The newest run stays at any age, and the newest two at any size.
+struct SnapshotLimits {
+  std::time_t age = std::time_t{14} * 24 * 3600;
+  uint64_t more_bytes = uint64_t{2} << 30U;  // than those two need
+};
+
+// Removes the runs that are past the limits, oldest first, and gives the bytes that were freed. It does
+// nothing to a store that is in use.
 Result<uint64_t> expire_snapshots(const std::string& folder);
-// The same, for one that is open. It must not be used afterwards.
-Result<uint64_t> expire_snapshots(SnapshotStore& store);
+// For one that is open. It must not be used afterwards.
+Result<uint64_t> expire_snapshots(SnapshotStore& store, SnapshotLimits limits = {});
 
 }  // namespace execgate
