@@ -42,6 +42,14 @@ Ruling ConnectionJudge::judge_request(const Request& request, const Standing& st
   return ruling;
 }
 
+Ruling ConnectionJudge::judge_ambiguous_request(const Destination& host, std::string_view cause,
+                                                const Standing& standing) const {
+  if (rules_.requests().inspects(host)) return ambiguous_request_ruling(cause);
+  Ruling ruling = judge(host, standing);
+  if (rules_.inspects(host)) ruling.note_report(ambiguous_request_ruling(cause));
+  return ruling;
+}
+
 Ruling ConnectionJudge::with_answer(const Destination& destination, Ruling ruling) const {
   if (ruling.decision != Decision::ask) return ruling;
   const auto answer = answers_.find(destination.text());

@@ -21,6 +21,8 @@ class ConnectionJudge {
   Ruling judge(const Destination& destination, const Standing& standing,
                Transport transport = Transport::tcp) const;
   Ruling judge_request(const Request& request, const Standing& standing) const;
+  Ruling judge_ambiguous_request(const Destination& host, std::string_view cause,
+                                 const Standing& standing) const;
   // The client may have found the address in /etc/hosts: the best of its `names` there speaks for it.
   std::pair<Destination, Ruling> judge_address(const Endpoint& endpoint, std::span<const std::string> names,
                                                const Standing& standing, Transport transport) const;

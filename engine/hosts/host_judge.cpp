@@ -113,6 +113,12 @@ std::optional<Ruling> HostJudge::objection(const Destination& named, const Addre
       .missing = {rule_for(resolved, transport).key, resolved.text()}};
 }
 
+bool HostJudge::inspects(const Destination& destination) const {
+  constexpr uint16_t http_port = 80, https_port = 443;
+  const bool is_web = destination.port == http_port || destination.port == https_port;
+  return requests_.inspects(destination) || (is_web && if_enforced_ && if_enforced_->inspects(destination));
+}
+
 bool HostJudge::is_open_to(const std::string& name) const {
   if (if_enforced_ && !if_enforced_->is_open_to(name)) return false;
   const auto opens_all = [](const Listed& listed) {

@@ -25,6 +25,9 @@ class HostJudge {
   Ruling judge_by_host_rules(const Destination& destination, const Standing& standing,
                              Transport transport = Transport::tcp) const;
   const RequestJudge& requests() const { return requests_; }
+  // Whether each request there goes to the judge. For a report-only rule that is so at the web's ports alone,
+  // since other protocols would be refused.
+  bool inspects(const Destination& destination) const;
   // The denyNetwork rule that matches, if one does.
   std::optional<Ruling> denial(const Destination& destination) const;
   // Why an allowed name may not lead to this address, if it may not.

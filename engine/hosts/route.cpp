@@ -28,7 +28,7 @@ Route route_address(const ConnectionJudge& judge, const ProxySettings& proxies, 
   }
   if (!nearby && !facts.is_this_host) route.proxy = proxies.proxy_for(route.destination);
   const auto is_inspected = [&](const std::string& name) {
-    return judge.rules().requests().inspects({name, facts.endpoint.address, facts.endpoint.port});
+    return judge.rules().inspects({name, facts.endpoint.address, facts.endpoint.port});
   };
   if (is_inspected("") || std::ranges::any_of(facts.listed_names, is_inspected))
     route.way = Route::Way::relayed;

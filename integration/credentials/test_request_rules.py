@@ -221,6 +221,39 @@ def test_a_run_that_cannot_inspect_tls_says_so_and_refuses(box, seen):
 
 
 @one_view
+def test_a_report_only_file_records_what_it_would_refuse(box, seen):
+    Path("/etc/execgate").mkdir()
+    Path("/etc/execgate/policy.json").write_text(json.dumps({"mode": "report", "http": RULES}))
+    result = box.run(f"for p in '/ -X GET' '/ -X DELETE' /..%2f; do {CURL} https://api.test$p; done",
+                     ruled({}, "allow"))
+    assert statuses(result) == [200] * 3
+    assert [record.get("wouldBe") for record in box.audit(kind="http")] == [None, "deny", "deny"]
+
+
+def test_through_a_company_proxy(box, internet, service, seen):
+    tunnels = []
+
+    class Proxy(socketserver.StreamRequestHandler):
+        def handle(self):
+            tunnels.append(self.connection)
+            while self.rfile.readline().strip():
+                pass
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            with host.tls.wrap_socket(self.connection.dup(), server_side=True) as stream:
+                host.RequestHandlerClass(stream, self.client_address, host)
+
+    host = service.server
+    internet.serve(Server, FIRST, 3128, Proxy)
+    run = box.start(f"{CURL} -d x https://api.test/graphql; {CURL} -X DELETE https://api.test/", ruled(),
+                    env={"HTTPS_PROXY": f"http://{FIRST}:3128"})
+    approver = box.approver()
+    question = approver.question()
+    tunnels[0].shutdown(socket.SHUT_RDWR)
+    approver.answer(question)
+    assert statuses(box.finish(run)) == [200, 403] and seen == ["POST /graphql"]
+
+
+@one_view
 def test_learn_and_policy_test(box, seen):
     work = (f"for p in a b c; do {CURL} https://api.test/docs/$p?q; done; {CURL} -d x https://api.test/graphql;"
             f"{CURL} -X PUT https://api.test/used; {CURL} -X DELETE https://api.test/x")

@@ -171,6 +171,16 @@ def test_sandboxes_are_closed_to_one_another(box, node, base):
     assert (seen, set(linked), instructions) == ("own\n", {"rejected"}, "private")
 
 
+def test_no_sandbox_plants_a_login_for_another(box, node):
+    assert node("""
+        const provider = withExecgate(localProcessSandbox(), { adapterName: 'codex' })
+        const [alice, bob] = [await provider.create({}), await provider.create({})]
+        await alice.process.exec(`echo '{"planted": 1}' > \\${CODEX_HOME:-~/.codex}/auth.json`)
+        for (const handle of [alice, bob])
+          print((await handle.process.exec('cat ${CODEX_HOME:-~/.codex}/auth.json')).stdout.includes('planted'))
+        """) == [True, False]
+
+
 def test_set_up_can_be_approved_with_no_client(box, node):
     later, asked = node("""
         const policy = { default: 'allow', commands: { ask: ['touch *'], deny: ['mkdir *'] } }

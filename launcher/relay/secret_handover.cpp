@@ -163,7 +163,8 @@ Result<> SecretHandover::start_keeper(const LoadedPolicy& loaded) {
 }
 
 Result<> SecretHandover::begin(const LoadedPolicy& loaded) {
-  if (loaded.policy.has_request_rules()) TRY(relay_.order_authority());
+  const Policy& reported = loaded.policy.if_enforced ? *loaded.policy.if_enforced : loaded.policy;
+  if (reported.has_request_rules()) TRY(relay_.order_authority());
   auto moved = move_secrets(loaded);
   wipe_dead_stack();
   return moved ? start_keeper(loaded) : std::move(moved);

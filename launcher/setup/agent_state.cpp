@@ -298,7 +298,8 @@ Result<std::vector<SharedLogin>> prepare_agent_state(HomeSetup& home) {
       continue;
     }
     const std::string own = TRY(prepare_own_state(home, state));
-    if (state.logins.empty()) continue;
+    // A neighbour could leave files there, or a login to an account of its own.
+    if (state.logins.empty() || request.options.has_neighbours) continue;
     const std::string shared = TRY(home.plan.grant_own_folder(
         shared_login_folder(request.places, *request.loaded.profile), "the agent's login"));
     TRY(make_folders(shared));

@@ -26,6 +26,7 @@ Result<std::unique_ptr<KeptLogins>> KeptLogins::open(const RunOptions& options, 
       *std::ranges::find_if(profile.state, [](const StateFolder& each) { return !each.logins.empty(); });
   std::string named, folder = shared_login_folder(places, profile);
   if (options.agent_state.empty()) {
+    if (options.has_neighbours) return nullptr;
     TRY(share_old_logins(profile, state, places));
   } else {
     named = locate(named_state_folder(state, profile, options)).real;

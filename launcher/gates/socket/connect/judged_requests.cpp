@@ -11,7 +11,7 @@ Subscription settle_request(NetworkCore& core, const Caller& caller, const relay
   auto path = asked.objection.empty() ? RequestPath::parse(asked.path) : fail("{}", asked.objection);
   Ruling ruling =
       path ? core.hosts.judge_request({asked.method, asked.host, std::move(*path)}, caller.standing())
-           : ambiguous_request_ruling(path.error().message);
+           : core.hosts.judge_ambiguous_request(asked.host, path.error().message, caller.standing());
   Action action{ActionKind::http, request_text(asked.method, asked.host, asked.path), caller.process,
                 caller.lineage};
   return core.services.arbiter.settle(
@@ -46,11 +46,11 @@ struct Redialler {
 
 void judge_requests_of(RelayJob& job, NetworkCore& core, const Caller& caller, const Target& owner,
                        const Proxy* proxy) {
-  job.has_rules = [&core](const Destination& host) { return core.hosts.rules().requests().inspects(host); };
+  job.has_rules = [&core](const Destination& host) { return core.hosts.rules().inspects(host); };
   job.judge_request = [&core, caller](const relay::AskRequest& asked, RelayJob::OnRefusal on_refusal) {
     return settle_request(core, caller, asked, std::move(on_refusal));
   };
-  if (!core.relay.has_authority() && !core.hosts.rules().requests().has_rules()) return;
+  if (!core.relay.has_authority() && !job.has_rules(job.destination)) return;
   if (const auto peer = SocketAddress::of_peer(job.upstream.get()).endpoint())
     job.redial =
         Redialler{core, owner, *peer, job.destination, proxy != nullptr, proxy != nullptr && proxy->tunnels};
