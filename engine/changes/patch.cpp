@@ -7,11 +7,14 @@
 
 // dtl 1.20 writes to a member in a const function, which newer compilers refuse. This moves that `const` to a
 // return type.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wignored-qualifiers"
 #define enableTrivial() \
   enableTrivial();      \
   auto unusedEnableTrivial() -> void
 #include <dtl/dtl.hpp>
 #undef enableTrivial
+#pragma GCC diagnostic pop
 
 #include "engine/base/text.hpp"
 

@@ -45,7 +45,7 @@ const TreeEntry* entry_named(const Tree& tree, std::string_view name);
 // The top tree of a snapshot has these two entries, and for a linked worktree or a submodule a third, whose
 // name is the absolute path of its git folder.
 constexpr std::string_view workspace_entry = ".";
-constexpr std::string_view left_out_entry = "";  // a tree of all that is left out, named by their paths
+constexpr std::string_view left_out_entry{};  // a tree of all that is left out, named by their paths
 
 // `path` is relative to the workspace.
 Result<std::optional<TreeEntry>> entry_at(const Objects& objects, const Content& top, std::string_view path);

@@ -19,7 +19,8 @@ bool lock_byte(int file, std::string_view folder, Use use, short type) {
 
 bool lock_those_above(int file, std::string_view folder, Use use, short type) {
   while (folder != "/") {
-    if (!lock_byte(file, folder = folder_of(folder), use, type)) return false;
+    folder = folder_of(folder);
+    if (!lock_byte(file, folder, use, type)) return false;
   }
   return true;
 }
