@@ -20,8 +20,9 @@ def test_long_commands_push_no_record_out_of_the_log(box):
 def test_records_on_stderr_stay_between_the_commands_lines(box, destination):
     script = "printf one; /bin/true; printf two >&2; /bin/true; echo three; printf end"
     lines = box.bare(f"execgate run --audit - -- sh -c '{script}' {destination}").stdout.splitlines()
-    assert [json.loads(line)["argv"][0] for line in lines[:3]] == ["sh", "/bin/true", "/bin/true"]
-    assert lines[3:] == ["onetwothree", "end"]
+    assert [json.loads(line)["argv"][0] for line in lines[1:4]] == ["sh", "/bin/true", "/bin/true"]
+    assert [line for line in lines[4:] if not line.startswith("{")] == ["onetwothree", "end"]
+    assert [json.loads(line)["kind"] for line in lines[4:] if line.startswith("{")] == ["end"]
 
 
 def test_a_stalled_reader_of_stderr_does_not_keep_a_run_from_ending(box):

@@ -162,7 +162,7 @@ def test_the_audit_log_has_a_record_for_each_decision(box, build):
     box.finish(run, input="\n")
     root, denied, allowed = box.audit(kind="command")
     assert root["pid"] == pid and root["by"] == "root"
-    assert denied.pop("time").endswith("Z") and denied.pop("pid") != root["pid"]
+    assert denied.pop("time").endswith("Z") and denied.pop("pid") != root["pid"] and denied.pop("run") == root["run"]
     assert denied == {"v": 1, "kind": "command", "target": "rm -rf build", "decision": "deny", "asked": False,
                       "by": "rule", "rule": "rm -rf *", "argv": ["rm", "-rf", "build"], "exe": "/usr/bin/rm",
                       "cwd": str(box.ws), "parent": root["pid"], "reason": "Use git clean."}
@@ -172,7 +172,7 @@ def test_the_audit_log_has_a_record_for_each_decision(box, build):
 def test_the_default_audit_log_is_in_the_state_folder(box):
     assert box.execgate("run", "--", "true").returncode == 0
     [log] = (box.home / ".local/state/execgate/audit").iterdir()
-    assert json.loads(log.read_text())["argv"] == ["true"]
+    assert [json.loads(line).get("argv") for line in log.read_text().splitlines()] == [None, ["true"], None]
     assert log.stat().st_mode & 0o777 == 0o600
 
 
@@ -183,7 +183,7 @@ def test_nothing_runs_once_the_audit_disk_is_full(box):
     result = box.execgate("run", "--audit", disk / "log", "--", "bash", "-c", "for i in {1..100}; do touch $i; done")
     made = len(list(box.ws.iterdir()))
     assert 0 < made < 100
-    assert (disk / "log").read_text().count("}\n") == made + 1
+    assert (disk / "log").read_text().count("}\n") == made + 2  # with the start and the shell
     assert "cannot write the audit log: write: No space left on device" in result.stderr
 
 

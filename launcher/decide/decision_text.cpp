@@ -1,5 +1,9 @@
 #include "launcher/decide/decision_text.hpp"
 
+#include <unistd.h>
+
+#include "launcher/state/accounts.hpp"
+
 namespace execgate {
 namespace {
 
@@ -10,7 +14,8 @@ std::string cause_of(const AuditRecord& record) {
     if (record.scope == "run") cause += " for the run";
     if (record.scope == "always") cause += " always";
     if (record.scope == "prefix") cause += " by its prefix";
-    if (!record.approver.empty()) cause += ", answered by " + record.approver;
+    static const std::string reader = user_name(::geteuid());
+    if (!record.approver.empty() && record.approver != reader) cause += ", answered by " + record.approver;
   } else if (record.by == Basis::timeout) {
     cause = "no answer";
   }
