@@ -175,6 +175,7 @@ Result<FilePlan> FilePlan::of(const SetupRequest& request) {
   plan.home = home.real;
   plan.links.insert(home.links.begin(), home.links.end());
   plan.rules.file_write = loaded.policy.file_write;
+  plan.if_enforced = loaded.policy.if_enforced;
   plan.rules.workspace = linked_git_folders(loaded.workspace);
   plan.rules.workspace.insert(plan.rules.workspace.begin(), loaded.workspace);
   grant_system(plan, request);
@@ -269,6 +270,8 @@ void FilePlan::show_socket(const Entry& entry) {
 
 PathRules FilePlan::rules_inside() const {
   PathRules inside = rules;
+  if (const auto reported = under_report())
+    inside.if_enforced = std::make_shared<PathRules>(reported->rules_inside());
   inside.private_folders = temporary_folders;
   if (replaces_home) inside.private_folders.push_back(home);
   for (const Overlay& overlay : overlays) {

@@ -22,9 +22,11 @@ std::string usual_state(const std::string& home) {
   return home + "/.local/state/execgate";
 }
 
-// For a user with no writable home, as in a read-only container.
+// For a user with no writable home, as in a read-only container. /var/tmp comes first, since a container's
+// sandbox can write the others, and hiding the state there makes every open slow.
 Words spare_folders(uid_t user) {
-  return {fmt::format("/tmp/execgate-{}", user), fmt::format("/dev/shm/execgate-{}", user)};
+  return {fmt::format("/var/tmp/execgate-{}", user), fmt::format("/tmp/execgate-{}", user),
+          fmt::format("/dev/shm/execgate-{}", user)};
 }
 
 bool is_own_folder(const std::string& path, int flags) {
@@ -51,9 +53,13 @@ Result<Places> Places::find() {
   const bool nested = Lineages::is_in_any_run(::getpid());
   if (nested ||
       !(is_own_folder(places.state, 0) || (make_folders(places.state) && is_own_folder(places.state, 0)))) {
-    const Words spares =
+    Words spares =
         nested ? Words{fmt::format("{}/execgate-{}", absolute_variable("TMPDIR", "/tmp"), ::geteuid())}
                : spare_folders(::geteuid());
+    // One that is in use stays in use.
+    std::ranges::rotate(spares, std::ranges::find_if(spares, [](const auto& path) {
+                          return is_own_folder(path, AT_SYMLINK_NOFOLLOW);
+                        }));
     const auto spare = std::ranges::find_if(spares, [](const auto& path) {
       return make_folders(path) && is_own_folder(path, AT_SYMLINK_NOFOLLOW);
     });

@@ -167,15 +167,22 @@ Result<Fd> find_edited_file(const Call& call, const AttributeCall& form) {
                       (flags & AT_SYMLINK_NOFOLLOW) != 0 ? LastLink::keep : LastLink::follow);
 }
 
+Result<> make_edit(SlowEdits& slow, const CallPtr& call, const Edit& edit, HeldFile file) {
+  if (slow.wants(file.fd.get(), file.status.st_dev))
+    return slow.start(call,
+                      [edit, held = std::make_shared<HeldFile>(std::move(file))] { return edit(*held); });
+  TRY(answer_with(*call, [&] { return edit(file); }));
+  return {};
+}
+
 Result<> edit_attribute(Broker& broker, const AttributeCall& form, const CallPtr& call) {
   const size_t first = form.naming == Naming::folder_and_path ? 2 : 1;
   const Edit edit = TRY(form.read_edit(*call, first));
   if (auto written = names_a_descriptor(*call, form) ? broker.hold_written(call->target(), call->int_arg(0))
                                                      : std::nullopt) {
-    TRY(answer_with(*call, [&] { return edit(*written); }));
-    return {};
+    return make_edit(broker.slow_edits(), call, edit, std::move(*written));
   }
-  const HeldFile file = TRY(broker.hold(TRY(find_edited_file(*call, form))));
+  HeldFile file = TRY(broker.hold(TRY(find_edited_file(*call, form))));
   if (form.read_edit == read_times && call->arg(first) == 0 && S_ISCHR(file.status.st_mode)) {
     call->succeed();  // `touch /dev/null` means nothing, and scripts do it
     return {};
@@ -187,7 +194,7 @@ Result<> edit_attribute(Broker& broker, const AttributeCall& form, const CallPtr
   const auto again = [&broker, &form](const CallPtr& parked) { return edit_attribute(broker, form, parked); };
   if (is_unnamed ||
       broker.authorise(call, {Change::Kind::content, file.path, FileId::of(file.status)}, again)) {
-    TRY(answer_with(*call, [&] { return edit(file); }));
+    return make_edit(broker.slow_edits(), call, edit, std::move(file));
   }
   return {};
 }

@@ -5,6 +5,7 @@
 
 #include "engine/files/path_rules.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/gates/file/slow_edits.hpp"
 #include "launcher/gates/file/written_files.hpp"
 #include "launcher/gates/gate_services.hpp"
 #include "launcher/kernel/path_resolver.hpp"
@@ -49,6 +50,7 @@ class Broker {
 
   const GateServices& services() const { return services_; }
   const PathRules& rules() const { return rules_; }
+  SlowEdits& slow_edits() { return slow_edits_; }
   Brokering brokering() const { return brokering_; }
   bool is_tracked(const std::string& hidden_file) const {
     return sandbox_.tracked_hidden_files.contains(hidden_file);
@@ -91,6 +93,7 @@ class Broker {
   // Known by inode too, for their hard links. Held, so that the numbers are not reused.
   std::map<FileId, std::pair<Fd, std::string>> protected_files_;
   WrittenFiles written_files_;
+  SlowEdits slow_edits_{services_.loop};
   std::set<std::string> reported_;  // paths that a report-only file would have stopped, each recorded once
   bool all_approved_ = false;
   std::set<std::string> approved_;

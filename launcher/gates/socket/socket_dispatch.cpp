@@ -51,7 +51,7 @@ Result<> SocketDispatch::bind(const SocketCall& call, const HeldPtr& socket) {
     const uint16_t port = address->endpoint().value_or(Endpoint{}).port;
     if (port != 0 || socket->family == AF_UNIX) held_.make_room(port);
   }
-  socket->bound = true;
+  held_.note_bound(*socket);
   socket->last_user = call.target().thread();
   if (socket->family == AF_UNIX) TRY(core_.local.claim(socket->fd.get()));
   return call.proceed();

@@ -41,6 +41,7 @@ class DatagramCalls {
   DatagramPost& post_;
   Retries retries_;
   std::map<const Call*, Receiver> receivers_;
+  int last_number_ = 0;
 };
 
 }  // namespace execgate

@@ -46,7 +46,7 @@ void DatagramPost::note_port(const DatagramPtr& socket) {
     std::erase_if(ports_, [](const auto& entry) { return entry.second.expired(); });
     prune_at_ = std::max(prune_at_, 2 * ports_.size());
   }
-  socket->bound = true;
+  held_.note_bound(*socket);
   ports_.emplace(bound_endpoint(*socket).port, socket);
 }
 

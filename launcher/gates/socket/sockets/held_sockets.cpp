@@ -46,11 +46,14 @@ Result<HeldPtr> HeldSocket::take(const Target& owner, int fd) {
 }
 
 Result<> HeldSockets::hold(HeldPtr socket, pid_t user) {
-  // A closed socket stays for two sweeps, with up to three descriptors.
-  const size_t sockets_between_sweeps = std::min<size_t>(64, max_descriptors() / 64);
-  if (sockets_.size() >= sweep_at_ + sockets_between_sweeps) sweep();
+  // A closed socket stays for two sweeps, with up to three descriptors. Within that room, sweeps wait their
+  // share.
+  const size_t room = max_descriptors() / 64;
+  const bool is_due = EventLoop::Clock::now() - last_sweep_ended_ > 20 * last_sweep_took_;
+  if (sockets_.size() >= sweep_at_ + (is_due ? std::min<size_t>(64, room) : room)) sweep();
   const ino_t inode = socket->inode = TRY(status_of(socket->fd.get())).st_ino;
   socket->last_user = user;
+  if (socket->bound) note_bound(*socket);
   sockets_[inode] = std::move(socket);
   if (!next_sweep_ || delay_ > 2 * first_sweep_delay) schedule_sweep(first_sweep_delay);
   return {};
@@ -91,8 +94,11 @@ void HeldSockets::sweep() {
     const bool missed = closed.contains(entry.first);
     return std::exchange(entry.second->missed_once, missed) && missed;
   });
+  std::erase_if(by_port_, [&](const auto& entry) { return !sockets_.contains(entry.second); });
+  std::erase_if(newly_bound_, [&](ino_t inode) { return !sockets_.contains(inode); });
   sweep_at_ = std::max(sweep_at_, sockets_.size());
-  last_sweep_took_ = EventLoop::Clock::now() - start;
+  last_sweep_ended_ = EventLoop::Clock::now();
+  last_sweep_took_ = last_sweep_ended_ - start;
 }
 
 void HeldSockets::schedule_sweep(EventLoop::Clock::duration delay) {
@@ -108,12 +114,25 @@ void HeldSockets::schedule_sweep(EventLoop::Clock::duration delay) {
   });
 }
 
+void HeldSockets::note_bound(HeldSocket& socket) {
+  socket.bound = true;
+  newly_bound_.insert(socket.inode);
+}
+
 void HeldSockets::make_room(uint16_t port) {
-  std::set<ino_t> rivals;
-  for (const auto& [inode, socket] : sockets_) {
-    if (!socket->bound) continue;
+  std::erase_if(newly_bound_, [&](ino_t inode) {
+    const HeldPtr socket = find(inode);
+    if (!socket) return true;
     const auto endpoint = SocketAddress::of_socket(socket->bound_fd()).endpoint();
-    if (endpoint ? port != 0 && endpoint->port == port : port == 0) rivals.insert(inode);
+    if (endpoint && endpoint->port == 0) return false;
+    by_port_.emplace(endpoint ? endpoint->port : 0, inode);
+    return true;
+  });
+  std::set<ino_t> rivals;
+  for (auto entry = by_port_.lower_bound({port, 0}); entry != by_port_.end() && entry->first == port;) {
+    const bool is_held = sockets_.contains(entry->second);
+    if (is_held) rivals.insert(entry->second);
+    entry = is_held ? std::next(entry) : by_port_.erase(entry);
   }
   for (const ino_t inode : closed_among(closed_among(std::move(rivals)))) sockets_.erase(inode);
 }

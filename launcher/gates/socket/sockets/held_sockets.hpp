@@ -41,6 +41,8 @@ class HeldSockets {
   // The inode behind a descriptor. An error has the code EBADF or ENOTSOCK.
   static Result<ino_t> inode_of(const Target& target, int fd);
 
+  // The kernel may not have done the bind yet.
+  void note_bound(HeldSocket& socket);
   // Lets go of the closed sockets that would keep a bind to this port, or for 0 to a Unix name, from working.
   void make_room(uint16_t port);
 
@@ -51,10 +53,14 @@ class HeldSockets {
 
   GateServices services_;
   std::unordered_map<ino_t, HeldPtr> sockets_;
+  // Bound ones, some of them released since: by port, with 0 for a Unix name; and those not yet looked at.
+  std::set<std::pair<uint16_t, ino_t>> by_port_;
+  std::set<ino_t> newly_bound_;
   size_t sweep_at_ = 0;
   Subscription next_sweep_;
   EventLoop::Clock::duration delay_{};
   EventLoop::Clock::duration last_sweep_took_{};
+  EventLoop::Clock::time_point last_sweep_ended_{};
 };
 
 }  // namespace execgate
