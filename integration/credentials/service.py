@@ -12,6 +12,9 @@ import subprocess
 import threading
 from pathlib import Path
 
+import pytest
+
+any_view = pytest.mark.only(setting="laptop", reason="the relay does this, whatever the view")
 KEY = "made-up-3f9a1c77e2b64d0b"
 NAMES = ["api.test", "other.test", "api.anthropic.com", "api.openai.com", "api.x.ai", "api.github.com", "github.com",
          "generativelanguage.googleapis.com", "openrouter.ai", "api.mistral.ai", "api.groq.com",

@@ -8,9 +8,10 @@ import pytest
 
 from agents.real_agents import set_up
 from credentials.provider import MARK, files_with_tokens, stored_logins
+from credentials.service import any_view
 from harness import wait_for
 
-pytestmark = pytest.mark.only(setting="laptop", reason="the relay does this, whatever the view")
+pytestmark = any_view
 LOG_IN = {"claude": "claude auth login", "codex": "codex login",
           "opencode": "opencode auth login -p openai -m 'ChatGPT Pro/Plus (browser)'"}
 LOG_OUT = {"claude": "claude auth logout", "codex": "codex logout"}

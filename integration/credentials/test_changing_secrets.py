@@ -5,11 +5,10 @@ import time
 import pytest
 
 from credentials.provider import jwt, new_secret
-from credentials.service import assert_only_the_relay_holds, policy
+from credentials.service import any_view, assert_only_the_relay_holds, policy
 from harness import needs_release_build
 
 CURL = "curl -s -o /dev/null -w '%{http_code}\\n' --oauth2-bearer $DEPLOY_TOKEN https://api.test/"
-any_view = pytest.mark.only(setting="laptop", reason="the relay does this, whatever the view")
 
 
 @pytest.fixture
@@ -31,8 +30,8 @@ def runs(box):
     return (box.outside / "runs").read_text().split()
 
 
-def start_client(box, **options):
-    run = box.spawn([box.binary, "run", "--policy", box.policy_file(policy()), "--", "bash", "-c",
+def start_client(box, flags=(), **options):
+    run = box.spawn([box.binary, "run", *flags, "--policy", box.policy_file(policy()), "--", "bash", "-c",
                      f"echo; while read; do {CURL}; done"], stdin=subprocess.PIPE, **options)
     run.stdout.readline()
 
@@ -120,3 +119,14 @@ def test_set_and_rm_reach_a_live_run(box, provider):
     request()
     assert provider.values() == [f"Bearer {value}" for value in (first, second, "from-a-command", "proxy-managed")]
     assert "needs a restart for GH_TOKEN" in box.bare(f"echo {first} | execgate secret set github").stdout
+
+
+@any_view
+@pytest.mark.parametrize("flags, env, line", [([], {"DEPLOY_TOKEN": "of-the-shell"}, "keeps the DEPLOY_TOKEN of its"),
+                                              (["--no-filesystem"], {}, "the agent can write the secrets' store")])
+def test_a_run_says_why_it_keeps_its_secret(box, provider, flags, env, line):
+    box.execgate("secret", "set", "DEPLOY_TOKEN", "--command", "echo of-the-start")
+    _, request = start_client(box, flags, env=env)
+    assert line in box.execgate("secret", "set", "DEPLOY_TOKEN", "--command", "echo changed").stdout
+    request()
+    assert provider.values() == ["Bearer " + env.get("DEPLOY_TOKEN", "of-the-start")]

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from credentials.provider import MARK, files_with_tokens, stored_logins
-from credentials.service import assert_only_the_relay_holds, policy
+from credentials.service import any_view, assert_only_the_relay_holds, policy
 from harness import needs_release_build
 
 CLAUDE, CODEX, GEMINI = (["--agent", name] for name in ("claude-code", "codex", "gemini"))
@@ -13,7 +13,6 @@ ENDPOINTS = {"claude-code": ("platform.claude.com/v1/oauth/token", "api.anthropi
              "codex": ("auth.openai.com/oauth/token", "chatgpt.com"),
              "gemini": ("oauth2.googleapis.com/token", "cloudcode-pa.googleapis.com")}
 ANTHROPIC = ENDPOINTS["claude-code"][0]
-any_view = pytest.mark.only(setting="laptop", reason="the relay does this, whatever the view")
 
 
 def log_in(box, agent="claude-code", flags=(), **options):

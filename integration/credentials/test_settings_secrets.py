@@ -8,12 +8,11 @@ import pytest
 
 from agents.real_agents import set_up
 from credentials.provider import MARK, files_with_tokens, new_secret
-from credentials.service import assert_only_the_relay_holds, policy
+from credentials.service import any_view, assert_only_the_relay_holds, policy
 from harness import need, needs_release_build, wait_for
 
 TOKEN = MARK + "3f9a1c77e2b64d0b" * 2
 RULES = policy(credentials=[])
-any_view = pytest.mark.only(setting="laptop", reason="the relay does this, whatever the view")
 
 
 def encoded(text):

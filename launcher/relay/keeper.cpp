@@ -111,7 +111,7 @@ Keeper::~Keeper() {
 
 Result<Fd> seal_environment(const Environment& environment) {
   Fd file = TRY(owned(::memfd_create("environment", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create"));
-  TRY(write_all(file.get(), join(environment.entries(), std::string_view("", 1))));
+  TRY(write_all(file.get(), join(environment.entries(), std::string(1, '\0'))));
   TRY(checked(::fcntl(file.get(), F_ADD_SEALS, all_seals), "seal"));
   return file;
 }

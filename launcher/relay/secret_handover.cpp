@@ -8,6 +8,7 @@
 #include "engine/secrets/withholding.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/base/location.hpp"
+#include "launcher/setup/carried_files.hpp"
 #include "launcher/setup/trust_files.hpp"
 #include "launcher/state/secret_store.hpp"
 #include "launcher/state/token_command.hpp"
@@ -46,6 +47,12 @@ void replace_own_environment(const Environment& wanted) {
   }
 }
 
+std::string stamp_of_store(const Places& places) {
+  struct stat status{};
+  ::stat(store_path(places).c_str(), &status);
+  return change_stamp(status);
+}
+
 // Not a folder that holds the user's home, where no program would be left to run.
 Words plantable_folders(const RunOptions& options, const LoadedPolicy& loaded, const Places& places) {
   Words folders{loaded.workspace, locate(places.sandbox).real};
@@ -72,7 +79,6 @@ Words plantable_folders(const RunOptions& options, const LoadedPolicy& loaded, c
                               options_.passed_variables};
   Withheld withheld = TRY(withhold_secrets(sources, environment));
   for (const std::string& note : withheld.notes) report(note);
-  for (const Credential& credential : withheld.credentials) note_command(sources.stored, credential.name);
   warn_of_secret_argument(options_.command, withheld.credentials);
   TRY(relay_.add_credentials(std::move(withheld.credentials)));
   logins_ = TRY(KeptLogins::open(options_, *loaded.profile, places_));
@@ -94,12 +100,6 @@ Words plantable_folders(const RunOptions& options, const LoadedPolicy& loaded, c
   return {};
 }
 
-// Whether it has changed. A command may hold a secret, so only its hash is kept.
-bool SecretHandover::note_command(const Environment& stored, const std::string& name) {
-  const size_t hash = std::hash<std::string_view>{}(stored.get(command_key(name)).value_or(""));
-  return std::exchange(commands_[name], hash) != hash;
-}
-
 // A stored value may become a command during the run, so that needs a keeper too.
 Result<> SecretHandover::start_keeper(const LoadedPolicy& loaded) {
   const auto count_from = [&](Credential::Source source) {
@@ -119,42 +119,34 @@ Result<> SecretHandover::start_keeper(const LoadedPolicy& loaded) {
 [[gnu::noinline]] Result<Words> SecretHandover::resend_stored_secrets(const Policy& policy) {
   const SecretSources sources{policy.credentials, TRY(read_stored_secrets(places_)),
                               options_.passed_variables};
-  const Environment environment = own_environment();
-  const std::vector<Credential> stored = TRY(broker_secrets(sources, environment)).credentials;
-  std::set<std::string> names;
-  for (const Credential& credential : relay_.credentials()) {
-    if (credential.source == Credential::Source::store || credential.source == Credential::Source::command)
-      names.insert(credential.name);
+  const std::vector<Credential> stored = TRY(broker_secrets(sources, own_environment())).credentials;
+  // A service's secret may lie under any of its variables.
+  const auto owner = [&](const Credential& credential) {
+    const Service* service = find_service(credential.name);
+    const bool has_entry = std::ranges::count(policy.credentials, credential.name, &CredentialRule::env) > 0;
+    if (credential.source == Credential::Source::login) return std::string_view();
+    return service == nullptr || has_entry ? std::string_view(credential.name) : service->name;
+  };
+  const std::vector<Credential>& held = relay_.credentials();
+  for (const Credential& credential : held) {
+    if (credential.source == Credential::Source::fixed || credential.source == Credential::Source::login)
+      continue;
+    const auto now = std::ranges::find(stored, owner(credential), owner);
+    TRY(relay_.replace_secret(now == stored.end()
+                                  ? relay::SetSecret{credential.name, ""}
+                                  : relay::SetSecret{credential.name, now->secret, now->source}));
   }
-  Words left;
-  if (!options_.confine_files && !names.empty()) {
-    left.emplace_back("needs a restart for a changed secret: the agent can write the store");
-    names.clear();
-  }
-  for (const std::string& name : names) {
-    // A service's secret may now lie under another of its variables.
-    const Service* service =
-        std::ranges::count(policy.credentials, name, &CredentialRule::env) > 0 ? nullptr : find_service(name);
-    auto now = std::ranges::find(stored, name, &Credential::name);
-    if (now == stored.end() && service != nullptr) {
-      now = std::ranges::find_if(stored, [&](const Credential& other) {
-        return find_service(other.name) == service &&
-               std::ranges::count(policy.credentials, other.name, &CredentialRule::env) == 0;
-      });
-    }
-    const bool is_same = now != stored.end() && !note_command(sources.stored, now->name) &&
-                         now->source == Credential::Source::command;
-    if (now == stored.end()) commands_.erase(name);
-    if (is_same) continue;
-    TRY(relay_.replace_secret(now == stored.end() ? relay::SetSecret{name, ""}
-                                                  : relay::SetSecret{name, now->secret, now->source}));
-  }
+  std::set<std::string> left;
   for (const Credential& credential : stored) {
-    const std::string line =
-        fmt::format("needs a restart for {}, which the sandbox did not have at its start", credential.name);
-    if (!environment.get(credential.name) && std::ranges::count(left, line) == 0) left.push_back(line);
+    const auto before = std::ranges::find(held, owner(credential), owner);
+    if (before == held.end()) {
+      left.insert(fmt::format("needs a restart for {}, which the sandbox did not have at its start",
+                              credential.name));
+    } else if (before->source == Credential::Source::fixed) {
+      left.insert(fmt::format("keeps the {} of its environment, which wins over a stored one", before->name));
+    }
   }
-  return left;
+  return Words(left.begin(), left.end());
 }
 
 [[gnu::noinline]] void wipe_dead_stack() {
@@ -165,6 +157,7 @@ Result<> SecretHandover::start_keeper(const LoadedPolicy& loaded) {
 Result<> SecretHandover::begin(const LoadedPolicy& loaded) {
   const Policy& reported = loaded.policy.if_enforced ? *loaded.policy.if_enforced : loaded.policy;
   if (reported.has_request_rules()) TRY(relay_.order_authority());
+  store_stamp_ = stamp_of_store(places_);
   auto moved = move_secrets(loaded);
   wipe_dead_stack();
   return moved ? start_keeper(loaded) : std::move(moved);
@@ -206,6 +199,10 @@ Result<> SecretHandover::finish(const std::string& folder, const std::string& wo
 }
 
 Words SecretHandover::reload(const Policy& policy) {
+  if (const std::string stamp = stamp_of_store(places_); std::exchange(store_stamp_, stamp) == stamp)
+    return {};
+  if (!options_.confine_files)
+    return {"needs a restart: the agent can write the secrets' store, so it is not read again"};
   auto left = resend_stored_secrets(policy);
   wipe_dead_stack();
   return left ? std::move(*left) : Words{"it keeps its earlier secrets: " + left.error().message};

@@ -35,7 +35,6 @@ class SecretHandover {
 
  private:
   Result<> move_secrets(const LoadedPolicy& loaded);
-  bool note_command(const Environment& stored, const std::string& name);
   Result<> start_keeper(const LoadedPolicy& loaded);
   Result<Words> resend_stored_secrets(const Policy& policy);
 
@@ -44,7 +43,7 @@ class SecretHandover {
   Places places_;
   std::unique_ptr<KeptLogins> logins_;
   Keeper keeper_;
-  std::map<std::string, size_t> commands_;  // by variable
+  std::string store_stamp_;  // of the store as it was read last
   Fd first_environment_;  // until finish(), where that held a secret; so no process that is forked has it in
                           // memory
   std::optional<SettingsSecrets> settings_;

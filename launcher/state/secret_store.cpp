@@ -10,10 +10,6 @@ namespace {
 constexpr std::string_view store_format = "execgate-secrets 1";
 constexpr size_t largest_store = 16 << 20;
 
-std::string store_path(const Places& places) {
-  return places.state + "/secrets";
-}
-
 // The file may have been through an editor.
 Words lines_of_store(std::string_view text) {
   Words lines;
@@ -34,6 +30,10 @@ Result<> write_store(const Places& places, const Environment& secrets) {
 }
 
 }  // namespace
+
+std::string store_path(const Places& places) {
+  return places.state + "/secrets";
+}
 
 Result<Environment> read_stored_secrets(const Places& places) {
   const std::string path = store_path(places);

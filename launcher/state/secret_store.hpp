@@ -4,6 +4,7 @@
 
 namespace execgate {
 
+std::string store_path(const Places& places);
 // The values of `execgate secret set`, each under the name of its variable or under command_key().
 Result<Environment> read_stored_secrets(const Places& places);
 std::string_view variable_of_stored(std::string_view entry);

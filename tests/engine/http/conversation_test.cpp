@@ -65,7 +65,7 @@ TEST_F(ConversationTest, ServesBasicLoginsAndGit) {
   EXPECT_THAT(client(get + "Authorization: Basic " + to_base64("me:proxy-managed") + "\r\n\r\n"),
               HasSubstr(to_base64("me:" + secret)));
   EXPECT_THAT(client("GET /o/r.git/info/refs?service=git-upload-pack HTTP/1.1\r\nHost: a.test\r\n\r\n"),
-              HasSubstr("Authorization: Basic " + to_base64("x-access-token:" + secret)));
+              HasSubstr("Authorization: Basic " + to_base64("oauth2:" + secret)));
 }
 
 TEST_F(ConversationTest, FramesChunksAnew) {
