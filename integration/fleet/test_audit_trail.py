@@ -94,8 +94,8 @@ def test_users_cannot_turn_it_off(box):
     collector = Collector()
     organisation({"audit": {"socket": SOCKET}})
     policy = json.dumps({"mode": "report", "audit": {"socket": "/run/none", "syslog": False}})
-    box.execgate("run", "--audit", "/dev/null", "--policy", policy, "--", "mkdir", "made")
-    assert [record["target"] for record in collector.records()] == ["", "mkdir made", ""]
+    box.execgate("run", "--audit", "/dev/null", "--policy", policy, "--", "true")
+    assert [record["target"] for record in collector.records()] == ["", "true", ""]
     assert "is refused" in box.run("true", flags=["--backend", "preload"]).stderr
 
 

@@ -5,7 +5,8 @@ namespace execgate {
 
 Subcommand run_command() {
   const auto run = [](const Arguments& arguments) -> Result<int> {
-    return run_in_sandbox(TRY(parse_run_options(arguments)));
+    RunOptions options = TRY(parse_run_options(arguments));
+    return run_in_sandbox(options);
   };
   return {.name = "run",
           .summary = "Run a command, and judge all that it and its descendants do",

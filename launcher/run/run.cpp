@@ -228,8 +228,7 @@ class Run {
 
 }  // namespace
 
-Result<int> run_in_sandbox(const RunOptions& given, const std::function<Result<>(Policy&)>& adjust) {
-  RunOptions options = given;
+Result<int> run_in_sandbox(RunOptions& options, const std::function<Result<>(Policy&)>& adjust) {
   if (options.command.empty()) return fail("nothing to run: give a command after --");
   Privileges privileges = TRY(Privileges::become(options.user));
   Places places = TRY(Places::find());

@@ -9,6 +9,6 @@
 namespace execgate {
 
 // All that `run` does. `adjust` may change the policy each time that it is loaded.
-Result<int> run_in_sandbox(const RunOptions& options, const std::function<Result<>(Policy&)>& adjust = {});
+Result<int> run_in_sandbox(RunOptions& options, const std::function<Result<>(Policy&)>& adjust = {});
 
 }  // namespace execgate
