@@ -1,6 +1,7 @@
 #include "engine/changes/self_running.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "engine/base/json_document.hpp"
@@ -70,6 +71,27 @@ NamedValues git_values(std::string_view text) {
   return values;
 }
 
+// What `git push -u` and `git checkout -b` append in most sessions. It goes by the text, so that nothing can
+// ride along that only git's parser sees.
+bool only_adds_upstreams(std::string_view before, std::string_view after) {
+  if (!after.starts_with(before) || !before.ends_with('\n') || before.ends_with("\\\n") ||
+      before.ends_with("\r\n"))
+    return false;
+  const auto fits = [](std::string_view line, std::string_view start, std::string_view end,
+                       std::string_view marks) {
+    const auto is_plain = [&](unsigned char c) {
+      return std::isalnum(c) != 0 || marks.find(static_cast<char>(c)) != marks.npos;
+    };
+    return line.size() > start.size() + end.size() && line.starts_with(start) && line.ends_with(end) &&
+           std::ranges::all_of(line.substr(start.size(), line.size() - start.size() - end.size()), is_plain);
+  };
+  const std::string_view added = after.substr(before.size());
+  return added.starts_with('[') && std::ranges::all_of(split(added, '\n'), [&](std::string_view line) {
+           return fits(line, "[branch \"", "\"]", "-_./") || fits(line, "\tremote = ", "", "-_") ||
+                  fits(line, "\tmerge = refs/", "", "-_./");
+         });
+}
+
 NamedValues script_values(std::string_view text) {
   if (text.empty()) return {};
   const auto document = JsonDocument::parse("", text);
@@ -94,6 +116,11 @@ std::optional<std::string_view> part_in_git_folder(std::string_view path) {
     if (path[at + 4] == '/') return path.substr(at + 5);
   }
   return std::nullopt;
+}
+
+bool is_git_history(std::string_view part_in_git) {
+  return !part_in_git.ends_with("/logs/HEAD") &&
+         any_glob_matches("refs/* reftable/* packed-refs HEAD worktrees/*/HEAD", part_in_git);
 }
 
 bool may_hold_git_settings(std::string_view part_in_git) {
@@ -137,6 +164,7 @@ std::optional<Words> changed_settings(std::string_view path, std::string_view be
                                       std::string_view after) {
   const bool is_git = part_in_git_folder(path) && is_listed("config config.worktree", base_name(path));
   if (!is_git && !is_listed("package.json composer.json", base_name(path))) return std::nullopt;
+  if (is_git && only_adds_upstreams(before, after)) return Words();
   const auto values_of = is_git ? git_values : script_values;
   const NamedValues old_values = values_of(before);
   Words names;
@@ -144,6 +172,13 @@ std::optional<Words> changed_settings(std::string_view path, std::string_view be
     if (!old_values.contains(value) && (names.empty() || names.back() != value.first))
       names.push_back(value.first);
   }
+  // A new repository has these, and they must not push others out of sight.
+  std::erase_if(names, [](const std::string& name) {
+    return any_glob_matches(
+        "core.bare core.filemode core.logallrefupdates core.repositoryformatversion branch.*.merge "
+        "remote.*.fetch",
+        name);
+  });
   // git may read what this parser does not, and the order of its settings matters.
   if (is_git && names.empty()) return std::nullopt;
   return names;

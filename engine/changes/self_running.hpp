@@ -13,6 +13,8 @@ constexpr std::string_view git_hook_kind = "a git hook";
 
 // What follows the first `.git` in a path. Nothing where it has none.
 std::optional<std::string_view> part_in_git_folder(std::string_view path);
+// Whether a file in `.git` says where a branch or a worktree stands. `git status` changes none of those.
+bool is_git_history(std::string_view part_in_git);
 // Whether a folder in `.git` could hold settings or hooks.
 bool may_hold_git_settings(std::string_view part_in_git);
 

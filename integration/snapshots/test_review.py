@@ -94,3 +94,11 @@ def test_a_linked_worktrees_main_checkout(box):
     undo(box)
     assert (main / ".git/config").read_text() == config and not (main / ".git/hooks/post-checkout").exists()
     shell(box, "git rev-parse made; git status; git -C ../third status")
+
+
+def test_setting_an_upstream_raises_no_alarm(box):
+    repository(box)
+    shell(box, "git remote add origin ../origin; git update-ref refs/remotes/origin/main main")
+    assert "outside" not in agent(box, "git checkout -q -b work/a origin/main").stderr
+    assert ".git/config" in changed(box)
+    assert "outside" in agent(box, "git checkout -q -b b origin/main; git config branch.b.remote ext::a").stderr

@@ -174,6 +174,19 @@ def test_it_refuses_while_a_run_is_live(box, flags, folder):
     assert (box.ws / "sub/a").read_text() == "one"
 
 
+def test_an_agent_in_another_worktree_is_not_undone_unseen(box):
+    repository(box)
+    shell(box, "git worktree add -q ../linked")
+    agent(box, "mkdir many; touch $(seq -f many/%g 300) zz")
+    run = box.start(f"{GIT} commit -q --allow-empty -m two; echo ready; read", flags=ON, cwd=box.home / "linked",
+                    stdin=subprocess.PIPE)
+    assert run.stdout.readline() == "ready\n"
+    assert "a run is live" in box.execgate("undo", "--yes").stderr
+    box.finish(run, input="\n")
+    plan = box.execgate("undo").stdout
+    assert "  remove   many/ (300 names in it)\n  remove   zz\n" in plan and ".git/refs/heads/linked" in plan
+
+
 def test_no_run_starts_during_an_undo(box):
     agent(box, "touch a")
     results = []

@@ -6,6 +6,7 @@
 #include "launcher/cli/confirmation.hpp"
 #include "launcher/cli/snapshot_access.hpp"
 #include "launcher/snapshots/restore.hpp"
+#include "launcher/snapshots/review.hpp"
 #include "launcher/snapshots/workspace_lock.hpp"
 
 namespace execgate {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr int exit_declined = 1;
 constexpr size_t max_listed_steps = 200;
+constexpr ptrdiff_t max_listed_in_folder = 20;
 constexpr size_t max_listed_failures = 20;
 
 Result<Snapshot> undo_target(const WorkspaceHistory& history, const Arguments& arguments) {
@@ -45,30 +47,39 @@ Result<PathSet> changed_after_run(const WorkspaceHistory& history, const Snapsho
   return paths;
 }
 
-// The line for a step. All of git's own files share one, or among later changes, all of its objects.
+// Branches and other worktrees are named, as they may be someone else's work. The rest of git's own files
+// share a line; among later changes, only its objects do.
 std::string step_line(const PathChange& step, bool is_later) {
-  const auto part = part_in_git_folder(step.path);
-  if (part && !part->empty() && self_running_kind(step.path).empty() &&
-      (!is_later || part->starts_with("objects/"))) {
+  const bool is_folder = (step.after ? step.after : step.before)->is_folder();
+  const std::string_view part = part_in_git_folder(step.path).value_or("");
+  const bool is_named = part.empty() || !self_running_kind(step.path).empty() ||
+                        (is_later ? !part.starts_with("objects/") : is_git_history(part) && !is_folder);
+  if (!is_named) {
     const std::string folder =
-        step.path.substr(0, step.path.size() - part->size()) + (is_later ? "objects/" : "");
+        step.path.substr(0, step.path.size() - part.size()) + (is_later ? "objects/" : "");
     return fmt::format("  revert   {} (git's own files)", shell_quoted(folder));
   }
-  const bool is_folder = (step.after ? step.after : step.before)->is_folder();
-  return fmt::format("  {:8} {}",
-                     !step.after    ? "remove"
-                     : !step.before ? "restore"
-                                    : "revert",
-                     shell_quoted(step.path + (is_folder ? "/" : "")));
+  const char* verb = !step.after ? "remove" : !step.before ? "restore" : "revert";
+  return fmt::format("  {:8} {}", verb, shell_quoted(step.path + (is_folder ? "/" : "")));
 }
 
 Words step_lines(const PathChanges& steps, const PathSet& later, bool are_later) {
   Words lines;
   PathSet seen;
-  for (const PathChange& step : steps) {
-    if (later.contains(step.path) != are_later) continue;
-    if (std::string line = step_line(step, are_later); seen.insert(line).second)
-      lines.push_back(std::move(line));
+  for (auto step = steps.begin(); step != steps.end(); ++step) {
+    if (later.contains(step->path) != are_later) continue;
+    std::string line = step_line(*step, are_later);
+    if (!seen.insert(line).second) continue;
+    // A large folder that comes or goes as a whole must not push the other steps out of the list.
+    if (!are_later && (!step->before || !step->after)) {
+      const auto end = std::find_if(step, steps.end(),
+                                    [&](const auto& each) { return !is_within(each.path, step->path); });
+      if (end - step > max_listed_in_folder) {
+        line += fmt::format(" ({} names in it)", end - step - 1);
+        step = end - 1;
+      }
+    }
+    lines.push_back(std::move(line));
   }
   return lines;
 }
@@ -147,7 +158,7 @@ Result<int> run_undo(const Arguments& arguments) {
   if (!saved)
     return fail("nothing was changed, as no snapshot could be taken first: {}", saved.error().message);
   TRY(history.store->sync());
-  fmt::print("To take this back: execgate undo --to {}\n", saved->id);
+  fmt::print("To take this back: execgate undo{} --to {}\n", workspace_flag(history.workspace), saved->id);
   if (std::fflush(stdout) != 0) return fail("nothing was changed, as the output cannot be written");
 
   Words failures;

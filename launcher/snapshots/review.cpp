@@ -73,12 +73,6 @@ bool is_worth_showing(const PathChange& change) {
          !(is_any(folder) && !(change.before ? change.before : change.after)->content.empty());
 }
 
-// `git status` rewrites the index, which is no news.
-bool is_history(std::string_view part_in_git) {
-  return part_in_git.starts_with("refs/") || part_in_git == "HEAD" || part_in_git == "packed-refs" ||
-         part_in_git.starts_with("reftable/");
-}
-
 }  // namespace
 
 Result<Review> review_changes(const Objects& objects, const Content& before, const Content& after,
@@ -97,7 +91,7 @@ Result<Review> review_changes(const Objects& objects, const Content& before, con
         (!chosen_in_git.empty() && is_chosen(change.path, chosen_in_git))) {
       review.changes.push_back({std::move(change), std::move(runs_outside)});
     } else {
-      review.has_new_history |= is_history(*part);
+      review.has_new_history |= is_git_history(*part);
     }
   }
   return review;
@@ -116,8 +110,12 @@ Result<std::string> left_out_line(const Objects& objects, const Content& top) {
   return items.empty() ? "" : "left out of the snapshots: " + first_few(items, 4);
 }
 
-Result<Words> summary_of_run(const Objects& objects, const Content& start, const Content& end,
-                             size_t denials) {
+std::string workspace_flag(const std::string& workspace) {
+  return real_path(".").value_or("") == workspace ? "" : " --workspace " + shell_quoted(workspace);
+}
+
+Result<Words> summary_of_run(const Objects& objects, const std::string& workspace, const Content& start,
+                             const Content& end, size_t denials) {
   constexpr size_t max_listed = 20;
   Review review = TRY(review_changes(objects, start, end));
   // So that many others cannot push git's out of the list.
@@ -143,7 +141,8 @@ Result<Words> summary_of_run(const Objects& objects, const Content& start, const
     news.push_back(fmt::format("{} changed ({})", counted(paths.size(), "file"), first_few(paths, 3)));
   if (review.has_new_history) news.emplace_back("git's history changed");
   if (!news.empty()) {
-    lines.push_back(join(news, ", and ") + ": see `execgate diff`, or `execgate undo`");
+    lines.push_back(fmt::format("{0}: see `execgate diff{1}`, or `execgate undo{1}`", join(news, ", and "),
+                                workspace_flag(workspace)));
     if (std::string line = TRY(left_out_line(objects, end)); !line.empty()) lines.push_back(std::move(line));
   }
   if (denials > 0) lines.push_back(counted(denials, "denial") + ": see `execgate log --denied`");

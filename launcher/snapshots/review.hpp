@@ -21,8 +21,11 @@ Result<Review> review_changes(const Objects& objects, const Content& before, con
 // "not in the snapshots: a, b", or empty.
 Result<std::string> left_out_line(const Objects& objects, const Content& top);
 
+// For a command that the user is told to run: empty, or with a space before it.
+std::string workspace_flag(const std::string& workspace);
+
 // The lines for the end of a run. None where nothing happened.
-Result<Words> summary_of_run(const Objects& objects, const Content& start, const Content& end,
-                             size_t denials);
+Result<Words> summary_of_run(const Objects& objects, const std::string& workspace, const Content& start,
+                             const Content& end, size_t denials);
 
 }  // namespace execgate

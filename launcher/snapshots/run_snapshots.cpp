@@ -3,6 +3,7 @@
 #include "launcher/base/location.hpp"
 #include "launcher/snapshots/review.hpp"
 #include "launcher/snapshots/upkeep.hpp"
+#include "launcher/snapshots/workspace_lock.hpp"
 
 namespace execgate {
 namespace {
@@ -33,6 +34,8 @@ Result<std::unique_ptr<RunSnapshots>> RunSnapshots::begin(EventLoop& loop, const
     auto store = TRY(SnapshotStore::open_or_create(places, request.workspace));
     if (const Snapshots earlier = TRY(store->list()); !earlier.empty()) request.previous = earlier.back().top;
     std::unique_ptr<RunSnapshots> run(new RunSnapshots(loop, std::move(store), std::move(request)));
+    // An undo in the main checkout would take back this run's commits.
+    if (rules.workspace.size() > 1) run->git_folder_lock_ = TRY(lock_for_run(places, rules.workspace[1]));
     TRY(with_progress("taking a snapshot (see --snapshots)",
                       [&](Progress& progress) { return run->take(Snapshot::Kind::start, {""}, progress); }));
     return run;
@@ -104,7 +107,8 @@ void RunSnapshots::finish(size_t denials) {
       taking_a_snapshot, [&](Progress& progress) { return take(Snapshot::Kind::end, {""}, progress); });
   if (!taken)
     report("warning: no snapshot of the run's end, so check `execgate diff`: " + taken.error().message);
-  const auto summary = summary_of_run(store_->objects(), request_.reference, request_.previous, denials);
+  const auto summary =
+      summary_of_run(store_->objects(), request_.workspace, request_.reference, request_.previous, denials);
   std::ranges::for_each(summary ? *summary : Words{"warning: " + summary.error().message}, report);
   if (const auto freed = expire_snapshots(*store_); !freed)
     report("warning: cannot remove old snapshots: " + freed.error().message);

@@ -37,6 +37,7 @@ class RunSnapshots {
   void release(const Result<>& result);
 
   EventLoop& loop_;
+  Fd git_folder_lock_;
   // These three are the worker's while there is one.
   std::unique_ptr<SnapshotStore> store_;
   ScanRequest request_;
