@@ -12,10 +12,17 @@ from own_processes import refuse_signals_to_strangers
 sys.addaudithook(refuse_signals_to_strangers)
 
 # With --setting=all, these are run in the container too. The others do not depend on its marks and limits.
-IN_CONTAINER = ("agents/test_real_agents.py", "credentials/test_environment.py", "credentials/test_injection.py",
+IN_CONTAINER = ("agents/test_real_agents.py::test_with_no_policy_file", "credentials/test_environment.py",
+                "credentials/test_injection.py",
                 "files/", "gate/test_caller_state.py", "gate/test_exec.py", "gate/test_lifecycle.py",
                 "gate/test_supervisor.py", "network/test_local.py", "network/test_names.py", "network/test_sockets.py",
                 "tanstack/test_adapter.py::test_sandboxes_are_closed", "terminal/test_relay.py", "test_rig.py")
+# And these in one setting only, since the view plays no part in them, or they choose it themselves.
+IN_ONE_SETTING = ("commands/test_spellings.py", "commands/test_tanstack.py", "credentials/test_protocol.py",
+                  "credentials/test_secret_command.py", "gate/test_check.py", "gate/test_command_line.py", "packaging/",
+                  "policy/test_editing.py", "policy/test_export.py", "policy/test_import.py", "policy/test_loading.py",
+                  "policy/test_registries.py", "policy/test_schema.py", "preload/", "terminal/test_log.py",
+                  "terminal/test_watch.py")
 
 
 def pytest_configure():
@@ -39,7 +46,10 @@ def pytest_generate_tests(metafunc):
     if metafunc.config.getoption("setting") == "all":
         marks = list(metafunc.definition.iter_markers("only"))
         settings = [setting for setting in VIEWS if not any(excluded_because(mark, setting) for mark in marks)]
-        if not metafunc.definition.nodeid.removeprefix("integration/").startswith(IN_CONTAINER):
+        name = metafunc.definition.nodeid.removeprefix("integration/")
+        if name.startswith(IN_ONE_SETTING):
+            settings = settings[:1]
+        elif not name.startswith(IN_CONTAINER):
             settings = [setting for setting in settings if setting != "container"] or settings
         metafunc.parametrize("setting", settings, indirect=True)
 
