@@ -14,6 +14,13 @@ REQUESTS = 2000
 CURL = ["curl", "-sS", "--oauth2-bearer", "proxy-managed", "-o", "/dev/null"]
 
 
+def serve_api(net: Internet, authority: Path) -> None:
+    net.records["api.test"] = [FIRST]
+    server = net.serve(Server, FIRST, 443, Handler)
+    server.record = Record()
+    serve_tls(server, make_certificate(authority.with_name("host"), ["api.test"], authority))
+
+
 def run(box: Sandbox) -> None:
     authority = make_certificate(box.root / "authority")
     # As large as a real store, since execgate copies it.
@@ -49,10 +56,7 @@ def run(box: Sandbox) -> None:
 
     net = Internet(box.outside)
     with net.cleanup:
-        net.records["api.test"] = [FIRST]
-        server = net.serve(Server, FIRST, 443, Handler)
-        server.record = Record()
-        serve_tls(server, make_certificate(box.root / "host", ["api.test"], authority))
+        serve_api(net, authority)
         compare("A request on a kept-alive connection", "ms",
                 {name: partial(per_request, key) for name, key in contenders.items()}, 5, "at most 0.3 ms added")
         compare("Download over TLS", "GB/s", {name: partial(download, key) for name, key in contenders.items()}, 3)

@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks.credentials import serve_api
 from benchmarks.measure import compare, output_of, show
-from credentials.service import Handler, Record, make_certificate, relays_of, serve_tls
+from credentials.service import make_certificate, relays_of
 from harness import Sandbox
-from network.hosts import FIRST, Internet, Server
+from network.hosts import Internet
 
 REQUESTS = 2000
 URL = "https://api.test/repos/acme/app"
@@ -43,10 +44,7 @@ def run(box: Sandbox) -> None:
 
     net = Internet(box.outside)
     with net.cleanup:
-        net.records["api.test"] = [FIRST]
-        server = net.serve(Server, FIRST, 443, Handler)
-        server.record = Record()
-        serve_tls(server, make_certificate(box.root / "host", ["api.test"], authority))
+        serve_api(net, authority)
         contenders = {"bare": 0, "execgate, 1 rule": 1, "execgate, 1,000 rules": 1000}
         compare("A judged request on a kept-alive connection", "ms",
                 {name: partial(per_request, rules) for name, rules in contenders.items()}, 5, "at most 0.15 ms added")
