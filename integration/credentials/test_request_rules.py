@@ -292,3 +292,11 @@ def test_the_manuals_recipe_for_github(box, service):
     assert statuses(result) == [200, 403] and (box.ws / "again/big").exists(), result.stderr
     assert (box.ws / "other/big").exists() and "403" in result.stderr
     assert list((box.root / "acme/other.git/refs/heads").iterdir()) == []
+
+
+@one_view
+def test_a_report_only_rule_is_reported_at_an_inspected_host(box, seen):
+    report = json.dumps({**ruled({"deny": ["DELETE api.test/**"]}), "mode": "report"})
+    result = box.run(CURL + "-X DELETE https://api.test/a", ruled({"allow": ["* api.test/**"]}), ["--policy", report])
+    assert statuses(result) == [200] and seen == ["DELETE /a"]
+    assert [record.get("wouldBe") for record in box.audit(kind="http")] == ["deny"]

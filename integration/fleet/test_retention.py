@@ -131,3 +131,20 @@ def test_prune_follows_no_link_and_spares_a_live_run(box):
     box.finish(run)
     prune(box, "--yes")
     assert not home.exists() and precious.exists()
+
+
+@any_view
+def test_a_gone_workspaces_snapshots_go_only_with_a_yes(box):
+    for name in ("kept", "gone"):
+        workspace = box.write(box.home / name / "file", "only copy").parent
+        assert box.run("echo more >> file", flags=["--snapshots", "on"], cwd=workspace).returncode == 0
+    shutil.rmtree(workspace)
+
+    def outcomes(*flags):
+        return {os.path.basename(item["workspace"]): item["outcome"]
+                for item in json.loads(prune(box, "--json", *flags)) if item["kind"] == "snapshots"}
+    assert outcomes() == {"kept": "kept", "gone": "kept"}
+    assert outcomes("--yes") == {"kept": "kept", "gone": "removed"}
+    assert outcomes() == {"kept": "kept"}
+    assert box.execgate("undo", "--yes", cwd=box.home / "kept").returncode == 0
+    assert (box.home / "kept/file").read_text() == "only copy"

@@ -106,3 +106,4 @@ def test_policy_test_takes_files_folders_and_mixed_runs(box):
                 ("touch a", 2), ("touch b", 1)]
     assert box.execgate("policy", "test", *paths).stdout == "0 of 7 decisions would change\n"
     assert box.execgate("policy", "test", paths[0], "missing.jsonl").returncode == 125
+    assert box.bare(f"execgate policy test --policy <(echo '{json.dumps(NO_TOUCH)}') logs").returncode == 1

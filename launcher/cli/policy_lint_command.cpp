@@ -51,11 +51,16 @@ Result<Words> lint_as_organisation(const Words& paths, const Places& places) {
   std::vector<PolicyFile> files = paths.empty() ? TRY(read_organisation_layer()) : std::vector<PolicyFile>();
   for (const std::string& path : paths)
     files.push_back(TRY(parse_policy(path, TRY(read_policy_file(path)).text, Layer::organisation)));
-  for (PolicyFile& file : files) file.reports_only = false;
+  Words findings;
+  for (PolicyFile& file : files) {
+    if (std::exchange(file.reports_only, false) && file.rules.has_request_rules())
+      findings.push_back(printable(file.name) +
+                         ": its http rules report only at hosts that an enforced one names");
+  }
   std::vector<ListedRule> listing;
   const Policy policy = TRY(
       merge_layers(files, {own_environment(), places.home, places.home, TRY(find_workspace(""))}, &listing));
-  Words findings = rule_warnings(policy);
+  std::ranges::move(rule_warnings(policy), std::back_inserter(findings));
   std::ranges::move(entry_warnings(policy), std::back_inserter(findings));
   lint_repeats(listing, findings);
   lint_organisation_gaps(policy, files, findings);

@@ -2,6 +2,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "engine/base/byte_order_mark.hpp"
 #include "engine/learn/replay.hpp"
 #include "engine/learn/target_line.hpp"
 #include "launcher/base/io.hpp"
@@ -202,6 +203,19 @@ class RecordedRun {
       early_;  // a log that has reached its cap may begin with other records than a command
 };
 
+// The policy is loaded for each run, and a pipe can be read only once.
+Result<RunOptions> with_piped_policies_read(RunOptions options, const Places& places) {
+  const std::string current = TRY(real_path("."));
+  const LoadedPolicy loaded = TRY(load_policy(options, {}, places));
+  for (const PolicySnapshot& file : loaded.run_files) {
+    const auto is_it = [&](const std::string& given) {
+      return file.real_path.empty() && path_in(current, given) == file.path;
+    };
+    std::ranges::replace_if(options.policies, is_it, std::string(without_byte_order_mark(file.text)));
+  }
+  return options;
+}
+
 Result<Words> logs_named_by(const Words& paths) {
   Words logs;
   for (const std::string& path : paths) {
@@ -218,8 +232,8 @@ Result<Words> logs_named_by(const Words& paths) {
 }
 
 Result<int> run_policy_test(const Arguments& given) {
-  const RunOptions options = TRY(parse_run_options(given));
   const Places places = TRY(Places::find());
+  const RunOptions options = TRY(with_piped_policies_read(TRY(parse_run_options(given)), places));
   const Replay::Inspect inspect = remembering_programs();
   TrialResults results;
   // A collector mixes runs in one file, and may start another in the middle of one.
@@ -233,7 +247,6 @@ Result<int> run_policy_test(const Arguments& given) {
       outcome = runs.try_emplace(record.run, options, places, inspect, results).first->second.add(record);
     if (record.type == AuditRecord::Type::end) finish(record.run);
   };
-  TRY(load_policy(options, {}, places));  // its errors count even where the logs are empty
   for (const std::string& log : TRY(logs_named_by(given.all("LOG")))) {
     TRY(read_audit_log(log, take, take));
     finish("");  // 0.1.0 gave runs no id

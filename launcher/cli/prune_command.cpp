@@ -5,7 +5,7 @@
 #include "launcher/cli/confirmation.hpp"
 #include "launcher/cli/subcommand.hpp"
 #include "launcher/run/retention.hpp"
-// SNAP_INCLUDE
+#include "launcher/snapshots/upkeep.hpp"
 
 namespace execgate {
 namespace {
@@ -95,7 +95,17 @@ Result<int> run_prune(const Arguments& arguments) {
   for (const auto& items : {stored_logs(places, policy), stored_homes(places)}) {
     for (const StoredItem& item : items) pruning.take(item, [&] { return remove_stored(item); });
   }
-  // SNAP
+  for (const StoredSnapshots& stored : stored_snapshots(places)) {
+    StoredItem item{StoredItem::Kind::snapshots, Fate::keep, {stored.folder}, stored.workspace, stored.bytes};
+    if (is_gone(stored.workspace) && !stored.in_use) {
+      item.fate = Fate::ask;
+    } else if (!arguments.has("--dry-run")) {
+      const uint64_t freed = std::min(item.bytes, expire_snapshots(stored.folder).value_or(0));
+      pruning.count_freed(freed);
+      item.bytes -= freed;
+    }
+    pruning.take(item, [&] { return remove_snapshots(stored); });
+  }
   return pruning.finish();
 }
 
