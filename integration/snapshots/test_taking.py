@@ -147,6 +147,7 @@ def test_what_is_left_out_is_named_and_never_touched(box):
         assert (box.ws / name).read_text() == name
     assert (box.ws / "target/f").read_text() == "changed\n" and (box.ws / "moved").exists()
     assert os.listdir(box.ws / "app") == ["node_modules"] and "Nothing to undo" in undo(box).stdout
+    assert "left out of the snapshots" in undo(box, "target").stderr
 
 
 @any_view

@@ -259,6 +259,16 @@ def test_without_room_for_a_snapshot_nothing_is_destroyed(box):
         assert os.listdir(box.ws) == ["a"] and (box.ws / "a").read_text() == "one"
 
 
+def test_a_snapshot_stops_short_of_filling_the_disk(box):
+    box.env["XDG_STATE_HOME"] = str(box.outside / "state")
+    box.write("a", os.urandom(9 << 20))
+    with small_disk(box.outside / "state", "100m"):
+        shell(box, f"fallocate -l 90500K {box.outside}/state/other; fallocate -l 2M {box.outside}/state/more")
+        result = box.run("true", flags=ON)
+        assert result.returncode == 125 and "less than 2 MiB free" in result.stderr
+        assert not list(box.outside.rglob("*.draft"))
+
+
 def test_damaged_content_is_never_restored(box):
     box.write("a", "the-original" * 30_000)
     box.write("b", "another")

@@ -144,7 +144,8 @@ Result<int> show_diff(const Arguments& arguments) {
   std::fflush(stdout);
   if (review.has_new_history)
     report("git's history changed too: `execgate diff --stat .git` lists its files");
-  if (const std::string line = TRY(left_out_line(objects, end)); !line.empty() && !arguments.has("PATH"))
+  if (const std::string line = TRY(left_out_line(objects, end));
+      !line.empty() && (!arguments.has("PATH") || review.changes.empty()))
     report(line);
   return 0;
 }

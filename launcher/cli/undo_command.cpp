@@ -129,6 +129,7 @@ Result<int> run_undo(const Arguments& arguments) {
   Content now = TRY(scan());
   const Words chosen = TRY(history.chosen_paths(arguments, target.top, now));
   UndoPlan plan = TRY(plan_undo(objects, now, target.top, chosen));
+  if (const std::string line = TRY(left_out_line(objects, target.top)); !line.empty()) report(line);
   if (plan.steps.empty()) {
     print_untouched(plan);
     fmt::print("Nothing to undo since snapshot {}, {}. `execgate snapshots` lists the others.\n", target.id,

@@ -45,7 +45,8 @@ Result<> check_room(int file) {
   struct statvfs disk{};
   if (::fstatvfs(file, &disk) != 0) return {};
   const uint64_t reserve = std::min<uint64_t>(disk.f_blocks * disk.f_frsize / 50, uint64_t{1} << 30U);
-  if (disk.f_bavail * disk.f_frsize < reserve) return system_failure("write", ENOSPC);
+  if (disk.f_bavail * disk.f_frsize < reserve)
+    return fail("it would leave less than {} MiB free on the state folder's disk", reserve >> 20U);
   return {};
 }
 

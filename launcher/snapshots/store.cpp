@@ -121,8 +121,10 @@ Result<Snapshot> SnapshotStore::add(Snapshot snapshot) {
   if (snapshot.kind == Snapshot::Kind::start) snapshot.run = snapshot.id;
   if (snapshot.before.size() > max_command_size)
     snapshot.before = printable(snapshot.before.substr(0, max_command_size)) + "...";
-  if (const auto written = write_all(log.get(), log_line(snapshot)); !written)
-    return system_failure(printable(path), written.error().code);
+  const auto written = write_all(log.get(), log_line(snapshot));
+  // A process that another thread has forked meanwhile would keep the lock past the close.
+  ::flock(log.get(), LOCK_UN);
+  if (!written) return system_failure(printable(path), written.error().code);
   // If a power cut takes the line of a snapshot that is like the one before it, no work is lost.
   has_unsynced_line_ |= !last || last->top != snapshot.top || snapshot.kind == Snapshot::Kind::undo;
   return snapshot;
