@@ -9,6 +9,7 @@
 namespace execgate {
 namespace {
 
+constexpr size_t shortest_generated_value = 12;
 constexpr std::string_view registry_keys[] = {"npmRegistryServer", "registry", "index", "url"};
 constexpr std::string_view server_keys[] = {"url", "httpUrl", "serverUrl", "base_url", "baseURL", "baseUrl"};
 
@@ -116,9 +117,9 @@ void SettingsSecrets::take_from_server_table(SettingsNode& table, const std::str
 }
 
 void SettingsSecrets::take_header(std::string& value, const Place& place) {
-  constexpr size_t shortest_generated = 12, shortest_unusual = 20;
+  constexpr size_t shortest_unusual = 20;
   if (is_secret_reference(value) || is_named_secret(place.header, value) ||
-      value.size() >= shortest_unusual || looks_random(value, shortest_generated)) {
+      value.size() >= shortest_unusual || looks_random(value, shortest_generated_value)) {
     if (!is_harmless_header(place.header)) take(value, Form::token, place);
   } else if (const std::string stand_in = stand_in_for(place.keys); value.size() >= shortest_real_secret &&
                                                                     !is_harmless_header(place.header) &&
@@ -173,7 +174,8 @@ bool SettingsSecrets::take_login(std::string& login, const Place& place, bool is
     take_variable(variable_named_by(value), place);
     return false;
   }
-  if (user_is_token && !looks_random(user, shortest_real_secret)) return false;
+  // A mere name would be masked in the registry's replies.
+  if (user_is_token && user.size() < shortest_generated_value) return false;
   if (is_in_url) value = percent_decoded(value);
   if (!take_value(value, place)) return false;
   login = user_is_token ? value + login.substr(colon) : user + ":" + value;
