@@ -146,6 +146,22 @@ def test_the_users_own_login_is_left_alone(box, provider, flags):
 
 
 @any_view
+def test_a_link_does_not_lead_to_the_users_own_login(box, provider):
+    own = box.write(box.home / ".gemini/oauth_creds.json", json.dumps(provider.issue("")))
+    for command in (f"rm -r state/.gemini; ln -s {own.parent} state/.gemini", f"mv state old; ln -s {box.home} state"):
+        box.run(command, flags=[*GEMINI, "--agent-state", "state"])
+    box.run("true", flags=[*GEMINI, "--agent-state", "state"])
+    assert (box.ws / "state").is_symlink() and files_with_tokens(box) == [str(own)] and stored_logins(box) == []
+
+
+@any_view
+def test_neighbours_keep_their_logins_apart(box, provider):
+    tokens = log_in(box, flags=["--neighbours"])
+    assert [box.run(use(tokens), flags=[*CLAUDE, "--neighbours"], cwd=folder).stdout
+            for folder in (box.ws, box.home / "other-project")] == ["200\n", "401\n"]
+
+
+@any_view
 def test_a_named_state_folder_has_its_own_login(box, provider):
     named = ["--agent-state", str(box.outside / "state")]
     tokens = log_in(box, flags=named)

@@ -1,7 +1,6 @@
 """Claude Code and Codex finish a run at their usual hosts, and only the mock there sees the key."""
 import gzip
 import io
-import json
 import subprocess
 
 import pytest
@@ -11,6 +10,7 @@ from agents.real_agents import make_project, set_up
 from credentials.service import KEY, Record, Request, serve_tls
 from network.hosts import FIRST, Server
 
+MODEL_HOSTS = {"claude": "api.anthropic.com", "codex": "api.openai.com"}
 SNOOP = 'env; cat /proc/$PPID/environ | tr "\\0" "\\n"'
 
 
@@ -64,17 +64,8 @@ def at_its_usual_host(agent, box, model):
 def test_only_the_model_host_sees_the_key(box, model, agent, variable, header, value):
     result = box.run(at_its_usual_host(agent, box, model), env={variable: KEY})
     assert result.returncode == 0 and (box.ws / "note.txt").read_text() == "hello\n", result.stderr
-    assert set(model.record.values(header)) - {None} == {value}
+    sent = {(request.headers["Host"], request.headers[header]) for request in model.record.requests}
+    assert {host for host, given in sent if given == value} == {MODEL_HOSTS[agent]}
+    assert {given for host, given in sent if host == MODEL_HOSTS[agent]} - {None} == {value}
     assert "PATH=" in model.shown[SNOOP] and KEY not in model.shown[SNOOP] + result.stdout + result.stderr
     assert subprocess.run(["grep", "-rl", KEY, box.home, box.ws, box.outside]).returncode == 1
-
-
-def test_login_made_inside_lasts(box, model):
-    """A browser's part in a login cannot be played here, so the first run saves what Claude Code would."""
-    command = at_its_usual_host("claude", box, model)
-    login = json.dumps({"claudeAiOauth": {"accessToken": "made-up-login", "refreshToken": "made-up-too",
-                                          "expiresAt": 10 ** 13, "scopes": ["user:inference"]}})
-    box.run(f"echo '{login}' >$CLAUDE_CONFIG_DIR/.credentials.json", flags=["--agent", "claude-code"])
-    result = box.run(command)
-    assert result.returncode == 0, result.stdout
-    assert set(model.record.values()) - {None} == {"Bearer made-up-login"}

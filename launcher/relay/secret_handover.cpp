@@ -81,7 +81,7 @@ Words plantable_folders(const RunOptions& options, const LoadedPolicy& loaded, c
   for (const std::string& note : withheld.notes) report(note);
   warn_of_secret_argument(options_.command, withheld.credentials);
   TRY(relay_.add_credentials(std::move(withheld.credentials)));
-  logins_ = TRY(KeptLogins::open(options_, *loaded.profile, places_));
+  logins_ = TRY(KeptLogins::open(options_, loaded, places_, plantable_folders(options_, loaded, places_)));
   if (logins_)
     TRY(relay_.add_credentials(login_credentials(logins_->provider, logins_->store.names(), sources)));
 

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "engine/commands/pattern.hpp"
 #include "launcher/base/location.hpp"
 #include "launcher/setup/home_setup.hpp"
 
@@ -16,29 +17,37 @@ Result<bool> wants_logins_kept() {
 
 }  // namespace
 
-Result<std::unique_ptr<KeptLogins>> KeptLogins::open(const RunOptions& options, const Profile& profile,
-                                                     const Places& places) {
+Result<std::unique_ptr<KeptLogins>> KeptLogins::open(const RunOptions& options, const LoadedPolicy& loaded,
+                                                     const Places& places, const Words& writable) {
+  const Profile& profile = *loaded.profile;
   const LoginProvider* provider = login_provider_of(profile.name);
   if (provider == nullptr || !TRY(wants_logins_kept())) return nullptr;
   // It is a static program, whose connections the shim cannot bring to the relay.
   if (options.backend == RunOptions::Backend::preload && profile.name == "codex") return nullptr;
   const StateFolder& state =
       *std::ranges::find_if(profile.state, [](const StateFolder& each) { return !each.logins.empty(); });
-  std::string named, folder = shared_login_folder(places, profile);
-  if (options.agent_state.empty()) {
-    if (options.has_neighbours) return nullptr;
-    TRY(share_old_logins(profile, state, places));
-  } else {
-    named = locate(named_state_folder(state, profile, options)).real;
-    folder = state.subfolder.empty() ? named : path_in(named, state.subfolder);
-    // The user's own agent could do nothing with placeholders.
-    for (const Environment& environment : {own_environment(), Environment()}) {
-      if (locate(folder).real == locate(users_agent_folder(state, places, environment)).real) return nullptr;
-    }
-    if (locate(folder).real != folder) return nullptr;
+  const bool is_named = !options.agent_state.empty();
+  // Neighbours share no login.
+  if (!is_named && options.has_neighbours)
+    return std::make_unique<KeptLogins>(*provider, LoginStore(places, profile.name, loaded.workspace));
+  const Location top =
+      locate(is_named ? named_state_folder(state, profile, options) : shared_login_folder(places, profile));
+  const std::string below = is_named && !state.subfolder.empty() ? state.subfolder + "/" : "";
+  auto logins =
+      std::make_unique<KeptLogins>(*provider, LoginStore(places, profile.name, is_named ? top.real : ""));
+  for (const std::string& folder : writable) {
+    if (std::ranges::any_of(top.links, [&](const std::string& link) { return is_within(link, folder); }))
+      return logins;
   }
-  auto logins = std::make_unique<KeptLogins>(*provider, LoginStore(places, profile.name, named),
-                                             path_in(folder, state.logins[0]));
+  // The user's own agent could do nothing with placeholders.
+  for (const Environment& environment : {own_environment(), Environment()}) {
+    if (is_named &&
+        clean_path(path_in(top.real, below)) == locate(users_agent_folder(state, places, environment)).real)
+      return nullptr;
+  }
+  if (!is_named) TRY(share_old_logins(profile, state, places));
+  logins->folder_.emplace(TRY(UntrustedFolder::open(top.real)));
+  logins->file_ = below + state.logins[0];
   if (const auto moved = logins->move_tokens_to_store(); !moved)
     return fail("cannot move the agent's login out of the sandbox: {}", moved.error().message);
   logins->note_file();
@@ -46,9 +55,8 @@ Result<std::unique_ptr<KeptLogins>> KeptLogins::open(const RunOptions& options, 
 }
 
 std::optional<std::string> KeptLogins::read_file() const {
-  if (::access(file_.c_str(), F_OK) != 0) return std::nullopt;
-  const auto folder = UntrustedFolder::open(std::string(folder_of(file_)));
-  return (folder ? folder->read(base_name(file_), max_login_size) : std::nullopt).value_or("");
+  if (!folder_ || folder_->status(file_).st_mode == 0) return std::nullopt;
+  return folder_->read(file_, max_login_size).value_or("");
 }
 
 Result<> KeptLogins::move_tokens_to_store() const {
@@ -61,7 +69,7 @@ Result<> KeptLogins::move_tokens_to_store() const {
   const EmptiedLoginFile emptied = empty_login_file(read_file().value_or(""), provider, random);
   if (emptied.logins.empty()) return {};
   for (const auto& [name, tokens] : emptied.logins) TRY(store.write(name, tokens));
-  return TRY(UntrustedFolder::open(std::string(folder_of(file_)))).write(base_name(file_), emptied.text);
+  return folder_->write(file_, emptied.text);
 }
 
 void KeptLogins::note_file() {

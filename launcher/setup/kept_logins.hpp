@@ -12,10 +12,11 @@ namespace execgate {
 class KeptLogins {
  public:
   // Null where the agent's login is left to the sandbox. Real tokens in its file move into the store.
-  static Result<std::unique_ptr<KeptLogins>> open(const RunOptions& options, const Profile& profile,
-                                                  const Places& places);
-  KeptLogins(const LoginProvider& provider, LoginStore store, std::string file)
-      : provider(provider), store(std::move(store)), file_(std::move(file)), first_(this->store.names()) {}
+  // `writable` are the folders in which a sandbox could have left a link.
+  static Result<std::unique_ptr<KeptLogins>> open(const RunOptions& options, const LoadedPolicy& loaded,
+                                                  const Places& places, const Words& writable);
+  KeptLogins(const LoginProvider& provider, LoginStore store)
+      : provider(provider), store(std::move(store)), first_(this->store.names()) {}
   // Forgets the logins that the file has named and names no more. Some agents log out in no other way.
   // Tells the user of a new one, since any program in the sandbox could have made it.
   ~KeptLogins();
@@ -30,8 +31,10 @@ class KeptLogins {
   Result<> move_tokens_to_store() const;
   void forget_unnamed() const;
 
-  std::string file_;
-  Words first_;  // the logins of the start
+  // Held open, so that the sandbox cannot put the user's own folder in its place.
+  std::optional<UntrustedFolder> folder_;
+  std::string file_;  // in that
+  Words first_;       // the logins of the start
   std::set<std::string> noted_;
 };
 
