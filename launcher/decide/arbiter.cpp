@@ -79,7 +79,7 @@ Verdict Arbiter::conclude(const Action& action, const Ruling& ruling, Verdict ve
     std::ignore = audit_.write(action, told, verdict);  // for those that still take it
   }
   if (!verdict.allowed) verdict.refusal = refusal_text(action, told);
-  if (!verdict.allowed && verdict.by != Basis::profile) ++denials_;
+  if (!verdict.allowed) ++denials_;
   return verdict;
 }
 

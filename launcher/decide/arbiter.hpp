@@ -28,7 +28,7 @@ class Arbiter {
   // Parks a call for as long as its question, if there is one, is open.
   static void park_until_answered(const WaitingCallPtr& call, Subscription asking);
 
-  // How many actions were denied so far, but for an agent's own that its profile refuses quietly.
+  // How many actions were denied so far.
   size_t denials() const { return denials_; }
 
  private:

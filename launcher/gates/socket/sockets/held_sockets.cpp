@@ -46,11 +46,10 @@ Result<HeldPtr> HeldSocket::take(const Target& owner, int fd) {
 }
 
 Result<> HeldSockets::hold(HeldPtr socket, pid_t user) {
-  // A closed socket stays for two sweeps, with up to three descriptors. Within that room, sweeps wait their
-  // share.
-  const size_t room = max_descriptors() / 64;
-  const bool is_due = EventLoop::Clock::now() - last_sweep_ended_ > 20 * last_sweep_took_;
-  if (sockets_.size() >= sweep_at_ + (is_due ? std::min<size_t>(64, room) : room)) sweep();
+  // A closed socket stays for two sweeps, with up to three descriptors. Long sweeps come less often.
+  const size_t sockets_between_sweeps =
+      std::min(std::max<size_t>(64, descriptors_seen_ / 8), max_descriptors() / 64);
+  if (sockets_.size() >= sweep_at_ + sockets_between_sweeps) sweep();
   const ino_t inode = socket->inode = TRY(status_of(socket->fd.get())).st_ino;
   socket->last_user = user;
   if (socket->bound) note_bound(*socket);
@@ -71,11 +70,12 @@ Result<ino_t> HeldSockets::inode_of(const Target& target, int fd) {
   return status.st_ino;
 }
 
-std::set<ino_t> HeldSockets::closed_among(std::set<ino_t> inodes) const {
+std::set<ino_t> HeldSockets::closed_among(std::set<ino_t> inodes) {
   const TargetContext context = services_.listener.context();
   std::set<pid_t> users;
   for (const ino_t inode : inodes) users.insert(sockets_.at(inode)->last_user);
-  for (const pid_t user : users) cross_off_open_sockets(Target(user, context), inodes);
+  descriptors_seen_ = 0;
+  for (const pid_t user : users) descriptors_seen_ += cross_off_open_sockets(Target(user, context), inodes);
   if (inodes.empty()) return inodes;
   for (const pid_t process : all_processes()) {
     if (services_.lineages.is_inside(process)) cross_off_open_sockets(Target(process, context), inodes);
@@ -97,8 +97,7 @@ void HeldSockets::sweep() {
   std::erase_if(by_port_, [&](const auto& entry) { return !sockets_.contains(entry.second); });
   std::erase_if(newly_bound_, [&](ino_t inode) { return !sockets_.contains(inode); });
   sweep_at_ = std::max(sweep_at_, sockets_.size());
-  last_sweep_ended_ = EventLoop::Clock::now();
-  last_sweep_took_ = last_sweep_ended_ - start;
+  last_sweep_took_ = EventLoop::Clock::now() - start;
 }
 
 void HeldSockets::schedule_sweep(EventLoop::Clock::duration delay) {

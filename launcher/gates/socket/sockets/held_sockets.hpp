@@ -47,7 +47,7 @@ class HeldSockets {
   void make_room(uint16_t port);
 
  private:
-  std::set<ino_t> closed_among(std::set<ino_t> inodes) const;
+  std::set<ino_t> closed_among(std::set<ino_t> inodes);
   void sweep();
   void schedule_sweep(EventLoop::Clock::duration delay);
 
@@ -60,7 +60,7 @@ class HeldSockets {
   Subscription next_sweep_;
   EventLoop::Clock::duration delay_{};
   EventLoop::Clock::duration last_sweep_took_{};
-  EventLoop::Clock::time_point last_sweep_ended_{};
+  size_t descriptors_seen_ = 0;  // in the sockets' users, at the last look
 };
 
 }  // namespace execgate
