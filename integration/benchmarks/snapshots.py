@@ -54,13 +54,14 @@ def beside_git(box: Sandbox) -> None:
 
 def growth(box: Sandbox) -> None:
     figures: dict[str, dict[str, float]] = {"First run": {}, "Repeated run": {}, "Peak memory": {}}
+    peak = box.outside / "peak"
     for files in SIZES:
         box.ws = box.outside / str(files)
         write_sources(box, files, 100 * files)
-        timed = ["/usr/bin/time", "-f", "%M", "-o", "/dev/stdout", *run_argv(box, "on", "true")]
+        timed = ["/usr/bin/time", "-f", "%M", "-o", str(peak), *run_argv(box, "on", "true")]
         figures["First run"][f"{files:,} files"] = 1e6 * from_nothing(box, timed) / files
         figures["Repeated run"][f"{files:,} files"] = 1e6 * seconds(box, timed) / files
-        figures["Peak memory"][f"{files:,} files"] = 1024 * int(output_of(box, timed)) / files
+        figures["Peak memory"][f"{files:,} files"] = 1024 * int(peak.read_text()) / files
     for title, values in figures.items():
         show(f"{title}, for each file", "bytes" if "memory" in title else "us", values, "flat")
 
