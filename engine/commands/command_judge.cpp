@@ -143,7 +143,8 @@ CommandRuling CommandJudge::Rules::judge(const Compiled& under, Exec& exec) cons
   const bool shows_all_variables =
       stands_alone && !exec.carrier && found.housekeeping == Housekeeper::Kind::none;
   const Words shown = shows_all_variables ? exec.changed_variables : exec.changed_loader_variables();
-  CommandRuling ruled{ruling_for(exec, found, under.policy.fallback), exec.target(shown), {}};
+  const Setting fallback = exec.command.in_engine ? Setting{Decision::allow} : under.policy.fallback;
+  CommandRuling ruled{ruling_for(exec, found, fallback), exec.target(shown), {}};
   if (const auto error = exec.unreadable(); !error.empty() && can_refuse(under.policy))
     ruled.ruling = {.reason = std::string(error)};
   if (ruled.ruling.by == Basis::fallback && ruled.ruling.decision != Decision::allow &&
@@ -182,6 +183,15 @@ std::optional<CommandRuling> CommandJudge::Rules::judge_shim(const Compiled& und
 
 CommandRuling CommandJudge::Rules::judge(const Compiled& under, const Command& command,
                                          const Standing& caller, ProgramFinder& finder) const {
+  // The engine's processes can take each other over, so none gets a host or a grant. An approved command
+  // keeps only what spares it the same question at its next stage.
+  if (command.in_engine) {
+    const Standing plain{.origin = caller.origin};
+    Exec exec(command, plain, finder, context);
+    CommandRuling ruled = judge(under, exec);
+    ruled.standing = {.origin = std::move(ruled.standing.origin)};
+    return ruled;
+  }
   if (const Shim* shim = caller.shim.get(); shim != nullptr && shim->leads_to(command, start)) {
     Command direct = command;
     direct.same_process = shim->command.same_process;

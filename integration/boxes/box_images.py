@@ -1,13 +1,17 @@
 """Small images with sudo and dpkg, made from this system's files, and a user who can run rootless podman."""
 import json
+import os
 import platform
 import re
 import shutil
+import stat
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from harness import USER, need
-from machine import BUILD
+from machine import BUILD, mount
 
 FIRST_SUBORDINATE_ID = 200000
 OPEN = {"default": "allow", "capabilities": {"fileWrite": "allow", "network": "deny"}}
@@ -78,6 +82,15 @@ def give_subordinate_ids():
     need("newuidmap")
     for name in ("subuid", "subgid"):
         Path("/etc", name).write_text(f"agent:{FIRST_SUBORDINATE_ID}:65536\n")
+
+
+def give_tun_device():
+    """A node of the mock machine's own, since the real one may be root's alone."""
+    if not os.path.isdir("/dev/net"):
+        pytest.skip("this machine has no /dev/net")
+    mount("tmpfs", "/dev/net", "tmpfs", options="mode=755")
+    os.mknod("/dev/net/tun", stat.S_IFCHR, os.makedev(10, 200))
+    os.chmod("/dev/net/tun", 0o666)
 
 
 class Boxes:

@@ -42,7 +42,7 @@ class ImageFiles {
     }
     TRY(checked(::ftruncate(file.get(), 0), path));
     ::lseek(file.get(), 0, SEEK_SET);
-    return write_all(file.get(), text + line + "\n");
+    return write_all(file.get(), line.empty() ? text : text + line + "\n");
   }
 
   static Result<> give_to_root(const Fd& file, mode_t mode) {
@@ -76,6 +76,9 @@ Result<> add_box_account(const std::string& root, const Account& user, const std
                                  "GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS\"\n#{} ALL=(ALL:ALL) NOPASSWD: ALL",
                                  user.uid),
                      0440, [](const auto& /*fields*/) { return true; }));
+  // An engine mounts its own over these.
+  TRY(image.make_folder("/etc/alternatives"));
+  for (const char* path : {"/etc/subuid", "/etc/subgid"}) TRY(image.put_line(path, "", 0644, is_same("")));
   if (!folder.empty())
     TRY(checked(::fchown(TRY(image.make_folder(folder)).get(), user.uid, user.gid), "chown"));
   if (!image.open("/usr/bin/sudo", O_PATH))

@@ -5,6 +5,7 @@
 #include "launcher/base/host_ids.hpp"
 #include "launcher/box/podman.hpp"
 #include "launcher/box/subordinate_ids.hpp"
+#include "launcher/setup/engine_plan.hpp"
 
 namespace execgate {
 
@@ -14,16 +15,24 @@ int execute_in_box(const char* name, char* const* argv, char* const* envp) {
 }
 
 Result<std::unique_ptr<BoxRun>> BoxRun::open(RunOptions& options, const Places& places) {
-  if (options.box.empty()) return std::unique_ptr<BoxRun>();
+  if (!options.has_many_users()) return std::unique_ptr<BoxRun>();
+  const std::string_view option = options.box.empty() ? "--docker" : "--box";
   if (!options.user.empty() || ::geteuid() == 0)
-    return fail("--box needs an ordinary user, and no --user: root inside would be the host's own");
+    return fail("{} needs an ordinary user, and no --user: root inside would be the host's own", option);
   if (options.view == RunOptions::View::shared || options.backend == RunOptions::Backend::preload ||
       !options.confine_files)
-    return fail(
-        "--box needs the private view: leave out --view shared, --backend preload and --no-filesystem");
+    return fail("{} needs the private view: leave out --view shared, --backend preload and --no-filesystem",
+                option);
   options.view = RunOptions::View::private_view;
   TRY(keep_sight_of_host_ids());
   auto run = std::make_unique<BoxRun>();
+  run->has_engine_ = options.docker;
+  if (options.box.empty()) {
+    const std::string workspace = TRY(find_workspace(options.workspace));
+    run->places_.state = fmt::format("{}/engines/{:016x}", places.state, std::hash<std::string>{}(workspace));
+    TRY(make_folders(run->places_.state));
+    return run;
+  }
   run->places_ = TRY(BoxPlaces::of(places, options.box));
   run->lock_ = TRY(run->places_.lock(LOCK_SH));
   const BoxRecord& box = run->record_.emplace(TRY(BoxRecord::load(places, options.box)));
@@ -38,6 +47,10 @@ Result<std::unique_ptr<BoxRun>> BoxRun::open(RunOptions& options, const Places& 
 }
 
 Result<> BoxRun::enter(const Policy& policy) {
+  if (has_engine_ && policy.forbids_docker)
+    return fail(R"(--docker is refused: the policy says "docker": "deny")");
+  if (has_engine_) TRY(check_tun_device());
+  if (!record_) return enter_subordinate_ids();
   if (policy.forbids_boxes) return fail(R"(--box is refused: the policy says "boxes": "deny")");
   const BoxRecord& box = *record_;
   const auto root = enter_box_files(places_, box.container);

@@ -10,7 +10,7 @@ namespace execgate {
 // As execvpe, but along the PATH of `envp`, which is the image's.
 int execute_in_box(const char* name, char* const* argv, char* const* envp);
 
-// What a run in a box does before and after all that every run does.
+// What a run with --box or --docker does before and after all that every run does.
 class BoxRun {
  public:
   // Null for a plain run. Puts the box's workspace and view in `options`.
@@ -29,6 +29,7 @@ class BoxRun {
  private:
   std::optional<BoxRecord> record_;
   BoxPlaces places_;
+  bool has_engine_ = false;
   Fd lock_;
   std::optional<BoxSetup> setup_;
   std::optional<time_t> other_users_since_;

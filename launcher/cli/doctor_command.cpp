@@ -1,6 +1,7 @@
 #include <sys/utsname.h>
 
 #include "launcher/base/io.hpp"
+#include "launcher/box/engine/docker_engine.hpp"
 #include "launcher/box/podman.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/cli/subcommand.hpp"
@@ -103,6 +104,7 @@ Result<int> run_doctor(const Arguments& arguments) {
     whole &= found.has_value();
   }
   findings.push_back(optional_feature("box", find_podman().transform([](auto&&) {})));
+  findings.push_back(optional_feature("docker", check_engine_needs()));
   findings.push_back({"sudo", "note", sudo_note()});
   findings.push_back({"coverage", "note", coverage_note()});
   print_findings(findings, whole, arguments.has("--json"));

@@ -57,7 +57,8 @@ pid_t Target::outer_id(pid_t named) const {
   if (!view().is_private()) return named;
   const auto own = status();
   if (own && named == (*own)->inner_thread) return thread_;
-  return own && named == (*own)->inner_process ? (*own)->process : view().outer_id(named);
+  return own && named == (*own)->inner_process ? (*own)->process
+                                               : view().outer_id(named, context_.in_engine ? thread_ : 0);
 }
 
 Result<const ProcessStatus*> Target::status() const {

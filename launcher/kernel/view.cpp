@@ -39,16 +39,38 @@ Result<struct stat> View::status(const std::string& path, int flags) const {
   return status_of(TRY(open(path, O_PATH | flags)).get());
 }
 
-pid_t View::outer_id(pid_t thread) const {
+pid_t View::outer_id(pid_t thread, pid_t namer) const {
   if (!root_ || thread <= 0) return thread;
+  const FileId wanted = namer != 0 ? pid_namespace_of(namer) : pid_namespace_;
+  if (wanted == FileId{}) return 0;
   for (const pid_t process : all_processes()) {
-    if (pid_namespace_of(process) != pid_namespace_) continue;
+    if (pid_namespace_of(process) != wanted) continue;
     for (const std::string& name : list_folder(fmt::format("/proc/{}/task", process)).value_or(Words{})) {
       const pid_t outer = std::stoi(name);
       if (read_process_status(outer).value_or(ProcessStatus{}).inner_thread == thread) return outer;
     }
   }
   return 0;
+}
+
+Result<std::vector<MountEntry>> mounts_of(pid_t viewer) {
+  const std::string table = TRY(read_file(fmt::format("/proc/{}/mountinfo", viewer), 64 << 20));
+  std::vector<MountEntry> mounts;
+  for (const std::string_view line : split(table, '\n')) {
+    const auto fields = split(line, ' ');
+    mounts.push_back({std::stoull(std::string(fields.at(0))), std::string(fields.at(2)),
+                      std::string(fields.at(3)), std::string(fields.at(4))});
+  }
+  return mounts;
+}
+
+std::optional<MountEntry> mount_of(int file, pid_t viewer) {
+  struct statx status{};
+  if (::statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) != 0) return std::nullopt;
+  for (MountEntry& mount : mounts_of(viewer).value_or(std::vector<MountEntry>{})) {
+    if (mount.id == status.stx_mnt_id) return std::move(mount);
+  }
+  return std::nullopt;
 }
 
 }  // namespace execgate

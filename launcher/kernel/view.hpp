@@ -22,11 +22,25 @@ class View {
   Location locate(const std::string& path) const { return execgate::locate(path, root()); }
 
   // The supervisor's id for a thread that the sandbox names. Zero where there is none.
-  pid_t outer_id(pid_t thread) const;
+  // `namer` is the thread that names it, where that may have a pid namespace below the view's.
+  pid_t outer_id(pid_t thread, pid_t namer = 0) const;
 
  private:
   Fd root_;
   FileId pid_namespace_;
 };
+
+// A line of a process's table of mounts.
+struct MountEntry {
+  uint64_t id = 0;
+  std::string
+      device;        // MAJOR:MINOR of its file system, which on btrfs and overlayfs is not what stat() gives
+  std::string root;  // within that file system
+  std::string target;
+};
+
+Result<std::vector<MountEntry>> mounts_of(pid_t viewer);
+// Nothing where the viewer does not see the file's mount.
+std::optional<MountEntry> mount_of(int file, pid_t viewer);
 
 }  // namespace execgate

@@ -3,6 +3,7 @@
 #include "engine/policy/entry_warnings.hpp"
 #include "launcher/base/temporary_folder.hpp"
 #include "launcher/box/box_run.hpp"
+#include "launcher/box/engine/docker_engine.hpp"
 #include "launcher/decide/control_server.hpp"
 #include "launcher/gates/file/file_gate.hpp"
 #include "launcher/gates/preload/preload_backend.hpp"
@@ -75,6 +76,10 @@ class Run {
 
  private:
   Result<int> run_command() {
+    if (options_.docker) {
+      engine_ = TRY(DockerEngine::create({loop_, *tracer_, *listener_, backend_->lineages(), *namespaces_,
+                                          *sandbox_, inherited_, limits_, policy_}));
+    }
     wipe_dead_stack();
     const auto prompt = options_.prompt ? Terminal::Prompt::on : Terminal::Prompt::off;
     const auto terminal = TRY(Terminal::create(loop_, view(), *desk_, prompt, options_.audit == "-"));
@@ -96,7 +101,8 @@ class Run {
                               [&] { return confine_child(terminal); },
                               request_.box != nullptr ? execute_in_box : backend_->exec_function(),
                               namespaces_.get(), request_.box != nullptr ? request_.box->folder : ""}));
-    TRY(Privileges::give_up_unneeded());
+    // An engine starts later, and sudo is to work in its containers.
+    if (!engine_) TRY(Privileges::give_up_unneeded());
     listener_->diverts_refusal = [&](const Target& target) { return terminal.stderr_is_full_screen(target); };
     if (filter) TRY(listener_->start(std::move(root.notifications), *filter));
     TRY(terminal.child_started(root.process));
@@ -107,6 +113,7 @@ class Run {
     desk_->withdraw_all();
     if (snapshots_) snapshots_->stop();
     listener_->stop();
+    if (engine_) engine_->stop_listening();
     if (box_ != nullptr) box_->hand_back(sandbox_->plan.rules);
     relay_.finish();
     secrets_.note_end();
@@ -138,7 +145,7 @@ class Run {
       if (!sink.is_syslog) request_.protected_files.push_back(sink.socket);
     }
     run_folder_.emplace(TRY(TemporaryFolder::create(request_.environment, loaded_.workspace)));
-    request_.find_refused_sockets = refused_datagram_sockets;
+    request_.find_refused_sockets = options_.docker ? all_refused_datagram_sockets : refused_datagram_sockets;
     SettingsSecrets& in_settings = *TRY(secrets_.open_settings(loaded_.policy, request_.environment));
     const auto set_up_trust = [this](EnvironmentChanges& variables) {
       return secrets_.finish(run_folder_->path(), loaded_.workspace, request_.environment, variables);
@@ -208,6 +215,7 @@ class Run {
   SecretHandover& secrets_;
   std::optional<Tracer> tracer_;
   std::optional<Listener> listener_;
+  std::unique_ptr<DockerEngine> engine_;  // the gates' calls lead to its listeners
   std::optional<Desk> desk_;
   std::unique_ptr<AuditLog> audit_;
   std::unique_ptr<ControlServer> control_;

@@ -63,7 +63,10 @@ class CStrings {
 const char* enter_sandbox(const SpawnPlan& plan, int& listener) noexcept {
   if (const char* failed = plan.confine()) return failed;
   // Without no_new_privs, loading the filter takes CAP_SYS_ADMIN, so then they go after it.
-  if (!plan.privileges.setuid_works() && !plan.privileges.drop_in_child(plan.namespaces != nullptr))
+  // An engine's capabilities are those of a user namespace of its own.
+  const bool is_engine = plan.filter && plan.filter->engine;
+  if (!is_engine && !plan.privileges.setuid_works() &&
+      !plan.privileges.drop_in_child(plan.namespaces != nullptr))
     return "cannot drop capabilities";
   if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::prctl(PR_SET_DUMPABLE, 1) != 0) return "prctl";
   if (::syscall(SYS_close_range, 3, INT32_MAX, CLOSE_RANGE_CLOEXEC) != 0 && errno != ENOSYS)

@@ -9,9 +9,6 @@
 namespace execgate {
 namespace {
 
-// The host's agent is shown below this, so that it covers nothing of the image's.
-constexpr std::string_view hosts_programs = "/run/host";
-
 std::string image_search_path(const BoxSetup& box) {
   return std::string(Environment(box.variables).get("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
 }
@@ -42,6 +39,15 @@ class HostAgent {
       if (const Location runner = find_on_host(shebang[1]); runner.exists) show(runner.real, shebang[1]);
     }
     return name.starts_with('/') ? fmt::format("{}/.bin/{}", hosts_programs, base_name(name)) : name;
+  }
+
+  // The engine's programs need the host's libraries, so it gets the whole system.
+  void lend_engine() {
+    if (!is_in_box("dockerd") && !image_has(*request_.box, "/usr/sbin/dockerd")) {
+      for (const char* folder : {"/etc/alternatives", "/usr"}) show_whole(folder);
+    }
+    if (const Location client = is_in_box("docker") ? Location{} : find_on_host("docker"); client.exists)
+      show(client.real, "docker");
   }
 
  private:
@@ -78,15 +84,26 @@ class HostAgent {
     return program.substr(0, program.find('/', end + 1));
   }
 
-  void show(const std::string& program, const std::string& name) {
-    const std::string whole = installation_of(program);
+  bool show_whole(const std::string& whole) {
     const auto is_inside = [&](const ProtectedPath& path) {
-      return path.hidden && (is_within(path.path, whole) || path.covers(whole));
+      return path.hidden && (is_within(path.path, whole) ||
+                             (is_within(whole, path.path) && !path.pattern.empty()) || path.covers(whole));
     };
-    if (std::ranges::any_of(plan_.rules.protected_paths, is_inside)) return;
-    const std::string prefix(hosts_programs);
-    plan_.last_mounts.push_back({Mount::Kind::bind, prefix + whole, whole, false, true});
-    plan_.last_mounts.push_back({Mount::Kind::link, prefix + "/.bin/" + name, prefix + program, false, true});
+    if (std::ranges::any_of(plan_.rules.protected_paths, is_inside)) return false;
+    const auto holds_it = [&](const Mount& mount) {
+      return mount.kind == Mount::Kind::bind && is_within(whole, mount.source);
+    };
+    if (std::ranges::none_of(plan_.last_mounts, holds_it))
+      plan_.last_mounts.push_back(
+          {Mount::Kind::bind, std::string(hosts_programs) + whole, whole, false, true});
+    return true;
+  }
+
+  void show(const std::string& program, const std::string& name) {
+    const std::string prefix(hosts_programs), link = prefix + "/.bin/" + name;
+    if (std::ranges::count(plan_.last_mounts, link, &Mount::target) == 0 &&
+        show_whole(installation_of(program)))
+      plan_.last_mounts.push_back({Mount::Kind::link, link, prefix + program, false, true});
   }
 
   FilePlan& plan_;
@@ -114,6 +131,7 @@ Result<> plan_box(FilePlan& plan, const SetupRequest& request, Words& command) {
     return fail("the policy grants /, which would cover the box's own files");
   carry_resolver_files(plan);
   command.at(0) = HostAgent(plan, request).bring(command[0]);
+  if (request.options.docker) HostAgent(plan, request).lend_engine();
   return {};
 }
 

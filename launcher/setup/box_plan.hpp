@@ -4,6 +4,9 @@
 
 namespace execgate {
 
+// What a box borrows from the host is shown below this, so that it covers nothing of the image's.
+constexpr std::string_view hosts_programs = "/run/host";
+
 // How a box differs from the plain private view.
 struct BoxSetup {
   std::string root;           // where the supervisor sees its files

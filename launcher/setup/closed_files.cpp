@@ -26,7 +26,7 @@ void close_fifos(FilePlan& plan) {
   for (const PathGrant& grant : plan.rules.grants) {
     const auto is_around = [&](const std::string& folder) { return is_within(grant.path, folder); };
     if (!grant.layer || grant.access != Access::read ||
-        std::ranges::none_of(inside.private_folders, is_around))
+        (!plan.has_engine && std::ranges::none_of(inside.private_folders, is_around)))
       continue;
     size_t entries = 0;
     walk_tree(grant.path, [&](const std::string& path, unsigned char type) {

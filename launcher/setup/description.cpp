@@ -5,6 +5,7 @@
 #include "launcher/setup/agent_setup.hpp"
 #include "launcher/setup/box_plan.hpp"
 #include "launcher/setup/closed_files.hpp"
+#include "launcher/setup/engine_plan.hpp"
 #include "launcher/setup/hidden_files.hpp"
 
 namespace execgate {
@@ -94,6 +95,7 @@ Result<SandboxDescription> describe_sandbox(
     plan.rules.grants.push_back({run_folder});
   if (confines_files) {
     tracked = review_hidden_files(plan);
+    if (request.options.docker) TRY(plan_engine(plan, request, variables));
     if (plan.machine == Machine::own) TRY(plan_private_view(plan, request));
     if (!request.holds_calls()) TRY(do_without_traps(plan.rules));
     for (const std::string& warning : plan.warnings) report("warning: " + warning);

@@ -61,6 +61,7 @@ struct FilePlan {
   Words unreachable;        // FIFOs and sockets that lie in a grant
   Words sockets;            // of allowSockets: to be seen, but not read
   const BoxSetup* box = nullptr;
+  bool has_engine = false;
   std::vector<Mount> last_mounts;  // for a box or an engine, in folders of the sandbox's own
 };
 

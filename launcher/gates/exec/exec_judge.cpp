@@ -67,11 +67,16 @@ Result<JudgedExec> ExecJudge::judge(const Target& target, const LineagePtr& call
   ExecImage image = TRY(ExecImage::predict(files, program, file.kernel_name(), arguments.argv));
 
   for (const auto& [path, seen] : files.seen()) {
-    if (is_hidden_ && is_hidden_(seen->program.real_path)) return system_failure(path, EACCES);
+    if (is_hidden_ && !target.context().in_engine && is_hidden_(seen->program.real_path))
+      return system_failure(path, EACCES);
   }
 
-  Command command{program->program, std::move(arguments.argv), Environment(std::move(arguments.environment)),
-                  std::move(cwd), same_process};
+  Command command{program->program,
+                  std::move(arguments.argv),
+                  Environment(std::move(arguments.environment)),
+                  std::move(cwd),
+                  same_process,
+                  target.context().in_engine};
   CommandRuling ruled = engine_.judge(command, caller->standing, files);
   if (files.failure()) return fail("{}", files.failure()->message);
 

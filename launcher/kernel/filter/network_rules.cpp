@@ -51,6 +51,14 @@ void add_own_network_rules(FilterRules& filter) {
     filter.trap(Gate::socket, "getsockopt", {int_is(1, SOL_SOCKET), int_is(2, name)});
 }
 
+// It has capabilities only over networks of its own, where any kind of socket that they contain may be made.
+void add_engine_network_rules(FilterRules& filter) {
+  for (const ArgumentTest& test : none_of(0, {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK, AF_PACKET}, 0x3f))
+    filter.trap(Gate::socket, "socket", {test});
+  for (const int type : {SOCK_DGRAM, SOCK_RAW})
+    filter.trap(Gate::socket, "socket", {int_is(0, AF_UNIX), masked_is(1, type_bits, type)});
+}
+
 void add_shared_network_rules(FilterRules& filter) {
   for (const char* name : {"socket", "bind"}) filter.trap(Gate::socket, name);
   constexpr ArgumentTest datagram_fd = has_bits(0, datagram_fd_bits);
@@ -86,6 +94,7 @@ void add_network_rules(FilterRules& filter, FilterVariant variant) {
   for (const auto& [level, name] : steering_options)
     filter.trap(Gate::socket, "setsockopt", {int_is(1, level), int_is(2, name)});
 
+  if (variant.engine) return add_engine_network_rules(filter);
   variant.machine == Machine::own ? add_own_network_rules(filter) : add_shared_network_rules(filter);
 }
 

@@ -18,7 +18,6 @@ namespace {
 void keep_lineage_tags(FilterRules& filter) {
   filter.fail("setrlimit", 0, {int_is(0, RLIMIT_LOCKS)});
   filter.trap(Gate::resource_limit, "prlimit64", {int_is(1, RLIMIT_LOCKS), is_nonzero(2)});
-  filter.trap(Gate::resource_limit, "prlimit64", {is_nonzero(0), is_nonzero(2)});
 }
 
 void keep_targets_readable(FilterRules& filter) {
@@ -30,8 +29,6 @@ void keep_targets_readable(FilterRules& filter) {
   filter.trap(Gate::chroot, "chroot");
   filter.trap(Gate::identity, "prctl", {int_is(0, PR_CAPBSET_DROP)});
   filter.trap(Gate::identity, "prctl", {int_is(0, PR_SET_SECUREBITS)});
-  // Memory that is filled in on demand would stall the supervisor's read.
-  filter.fail("userfaultfd", EPERM);
 }
 
 void refuse_namespaces(FilterRules& filter) {
@@ -40,8 +37,21 @@ void refuse_namespaces(FilterRules& filter) {
     filter.trap(Gate::new_namespace, "unshare", {has_bits(0, flag)});
   }
   filter.fail("setns", EPERM);
-  // Its flags lie in memory. Libraries fall back to clone.
-  filter.fail("clone3", ENOSYS);
+}
+
+void add_tracing_rules(FilterRules& filter) {
+  for (const uint32_t request : {PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE})
+    filter.trap(Gate::trace, "ptrace", {int_is(0, request)});
+  filter.trap(Gate::trace, "process_vm_writev");
+}
+
+// The engine makes namespaces and changes its ids as it likes. Its pid namespace holds nothing of the
+// sandbox's.
+void add_engine_rules(FilterRules& filter) {
+  // What it traced could not be verified.
+  for (const char* name : {"ptrace", "process_vm_writev", "open_by_handle_at"}) filter.fail(name, EPERM);
+  // It could then mount the run's own cgroup, and change it.
+  for (const char* name : {"clone", "unshare"}) filter.fail(name, EPERM, {has_bits(0, CLONE_NEWCGROUP)});
 }
 
 void add_signal_rules(FilterRules& filter) {
@@ -88,13 +98,20 @@ void add_process_rules(FilterRules& filter, FilterVariant variant) {
   filter.trap(Gate::exec, "execve");
   filter.trap(Gate::exec, "execveat");
   keep_lineage_tags(filter);
-  keep_targets_readable(filter);
-  refuse_namespaces(filter);
-
-  filter.trap(Gate::shared_folder, "clone", {masked_is(0, CLONE_FS | CLONE_THREAD, CLONE_FS)});
-  for (const uint32_t request : {PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE})
-    filter.trap(Gate::trace, "ptrace", {int_is(0, request)});
-  filter.trap(Gate::trace, "process_vm_writev");
+  if (variant.engine) {
+    add_engine_rules(filter);
+  } else {
+    filter.trap(Gate::resource_limit, "prlimit64", {is_nonzero(0), is_nonzero(2)});
+    keep_targets_readable(filter);
+    refuse_namespaces(filter);
+    add_tracing_rules(filter);
+  }
+  const uint64_t other_rules = variant.engine ? CLONE_NEWCGROUP : 0;
+  filter.trap(Gate::shared_folder, "clone", {masked_is(0, CLONE_FS | CLONE_THREAD | other_rules, CLONE_FS)});
+  // Its flags lie in memory. Libraries fall back to clone.
+  filter.fail("clone3", ENOSYS);
+  // Memory that is filled in on demand would stall the supervisor's read.
+  filter.fail("userfaultfd", EPERM);
   filter.fail("pidfd_getfd", EPERM);
 
   // Once the supervisor is dead, a new listener would be asked in its place.
@@ -103,8 +120,9 @@ void add_process_rules(FilterRules& filter, FilterVariant variant) {
   // What a ring does passes no filter. Libraries fall back to plain calls.
   for (const char* name : {"io_uring_setup", "io_uring_enter", "io_uring_register"})
     filter.fail(name, ENOSYS);
-  // The user's kernel keyrings hold credentials.
-  for (const char* name : {"keyctl", "add_key", "request_key"}) filter.fail(name, EPERM);
+  // The user's kernel keyrings hold credentials. runc goes on only where the kernel seems to have none.
+  for (const char* name : {"keyctl", "add_key", "request_key"})
+    filter.fail(name, variant.engine ? ENOSYS : EPERM);
   // These type into a terminal.
   filter.fail("ioctl", EPERM, {int_is(1, TIOCSTI)});
   filter.fail("ioctl", EPERM, {int_is(1, TIOCLINUX)});

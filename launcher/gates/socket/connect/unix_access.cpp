@@ -21,16 +21,10 @@ bool is_same_file(const std::string& path, const struct stat& status) {
 
 // On btrfs and overlayfs, stat() gives another device than the one that the kernel lists.
 dev_t file_system_device(int file, pid_t viewer) {
-  struct statx status{};
-  if (statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) != 0) return 0;
-  const auto mounts = read_file(fmt::format("/proc/{}/mountinfo", viewer), 64 << 20).value_or("");
-  const auto id = fmt::format("{} ", status.stx_mnt_id);
-  for (const auto line : split(mounts, '\n')) {
-    if (!line.starts_with(id)) continue;
-    const auto numbers = split(split(line, ' ').at(2), ':');
-    return makedev(std::stoul(std::string(numbers.at(0))), std::stoul(std::string(numbers.at(1))));
-  }
-  return 0;
+  const auto mount = mount_of(file, viewer);
+  if (!mount) return 0;
+  const auto numbers = split(mount->device, ':');
+  return makedev(std::stoul(std::string(numbers.at(0))), std::stoul(std::string(numbers.at(1))));
 }
 
 // A datagram socket's connect reaches no server, yet tells a file whose socket is gone.

@@ -15,6 +15,8 @@ Result<> PrivateConnector::connect(const SocketCall& call) {
   const int fd = socket->fd.get();
   const auto address = TRY(SocketAddress::read(call.target(), call.args[1], call.int_arg(2)));
   if (!call.call->is_waiting()) return {};
+  if (EngineConnector::serves(call, fd) && (socket->family == AF_UNIX || !network_.contains(fd)))
+    return engine_.connect(call, socket, address);
   if (!network_.contains(fd)) {
     if (address.family() != AF_UNSPEC && is_connected(fd)) return call.finish(EISCONN);
     return fail("the socket came from outside the sandbox");

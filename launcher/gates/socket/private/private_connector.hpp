@@ -2,6 +2,7 @@
 
 #include "launcher/gates/socket/connect/tcp_attempt.hpp"
 #include "launcher/gates/socket/connect/unix_access.hpp"
+#include "launcher/gates/socket/private/engine_connector.hpp"
 #include "launcher/gates/socket/private/peer_credentials.hpp"
 #include "launcher/gates/socket/private/port_publisher.hpp"
 #include "launcher/gates/socket/private/udp_forwarder.hpp"
@@ -23,6 +24,7 @@ class PrivateConnector {
         retries_(core.loop) {}
 
   Result<> connect(const SocketCall& call);
+  EngineConnector& engine() { return engine_; }
 
  private:
   Result<> connect_tcp(const SocketCall& call, const HeldPtr& socket, const SocketAddress& address);
@@ -35,6 +37,7 @@ class PrivateConnector {
   UdpForwarder& udp_;
   PeerCredentials& credentials_;
   Retries retries_;
+  EngineConnector engine_{core_, network_};
   std::unordered_map<ino_t, std::shared_ptr<TcpAttempt>> attempts_;
 };
 

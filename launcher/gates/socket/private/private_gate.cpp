@@ -29,6 +29,7 @@ class PrivateGate : public NetworkGate {
   Result<> start() {
     TRY(network_.bring_up(local_.addresses()));
     TRY(udp_.start());
+    if (sandbox_.plan.has_engine) TRY(connector_.engine().learn_file_systems());
     TRY(forward_abstract_names());
     core_.policy.on_change([this] { std::ignore = forward_abstract_names(); });
     core_.services.listener.on(Gate::socket,
@@ -59,7 +60,9 @@ class PrivateGate : public NetworkGate {
 
   // Those that were there at the start are covered by mounts.
   Result<std::optional<std::string>> reachable_datagram_socket() const {
-    for (const std::string& path : TRY(refused_datagram_sockets(*core_.policy, sandbox_.plan.rules))) {
+    const auto find_refused =
+        sandbox_.plan.has_engine ? all_refused_datagram_sockets : refused_datagram_sockets;
+    for (const std::string& path : TRY(find_refused(*core_.policy, sandbox_.plan.rules))) {
       const auto seen = view_.status(path);
       struct stat real{};
       if (seen && stat(path.c_str(), &real) == 0 && FileId::of(real) == FileId::of(*seen)) return path;
@@ -91,7 +94,8 @@ class PrivateGate : public NetworkGate {
     const int fd = socket->fd.get();
     if (!call.call->is_waiting()) return {};
     const bool listens = socket_option<int>(fd, SOL_SOCKET, SO_ACCEPTCONN) == 1;
-    if (!network_.contains(fd)) return call.finish(listens ? 0 : EINVAL);
+    if (!network_.contains(fd))
+      return EngineConnector::serves(call, fd) ? call.proceed() : call.finish(listens ? 0 : EINVAL);
     if (socket->family != AF_INET && socket->family != AF_INET6) return call.proceed();
     if (::listen(fd, call.int_arg(1)) != 0) return call.finish(errno);
     ports_.publish(fd, call.target());

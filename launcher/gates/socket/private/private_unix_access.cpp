@@ -74,13 +74,16 @@ PrivateUnixAccess::~PrivateUnixAccess() {
   }
 }
 
-// The kernel has each name as it was given to bind(), so a relative one is looked for in the workspace.
 Result<Words> refused_datagram_sockets(const Policy& policy, const PathRules& files) {
+  return Landlock::governs_socket_paths() ? Words{} : all_refused_datagram_sockets(policy, files);
+}
+
+// The kernel has each name as it was given to bind(), so a relative one is looked for in the workspace.
+Result<Words> all_refused_datagram_sockets(const Policy& policy, const PathRules& files) {
   const UnixAccess::Rules rules{
       [&]() -> const Policy& { return policy; },
       [&](const std::string& path) { return files.judge_write(path).decision != Decision::deny; }};
   Words paths;
-  if (Landlock::governs_socket_paths()) return paths;
   for (const ListedSocket& socket : TRY(SocketDiag().unix_sockets(SocketDiag::any_state))) {
     if (socket.type != SOCK_DGRAM || socket.file_inode == 0) continue;
     const auto place =

@@ -46,4 +46,7 @@ class PrivateUnixAccess : public UnixAccess {
 // datagram sockets that the rules refuse, in what is granted. Where Landlock can close them, none.
 Result<Words> refused_datagram_sockets(const Policy& policy, const PathRules& files);
 
+// The same whatever Landlock can do, since it does not confine an engine.
+Result<Words> all_refused_datagram_sockets(const Policy& policy, const PathRules& files);
+
 }  // namespace execgate
