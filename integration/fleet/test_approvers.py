@@ -1,6 +1,8 @@
 """Who may answer a question, and the record of who did."""
 import json
 import os
+import re
+from pathlib import Path
 
 import pytest
 
@@ -89,3 +91,13 @@ def test_approving_a_command_does_not_open_a_reserved_host(box):
     approver.answer(approver.question())
     asked = approver.question()
     assert (asked["target"], asked["reservedFor"]) == ("a.test:80", ["oncall"])
+
+
+@pytest.mark.parametrize("view", ["private", "shared"])
+def test_no_sandbox_reaches_a_runs_abstract_name(box, view):
+    box.start("touch marker", {**OPEN, "commands": {"ask": ["touch *"]}})
+    box.approver().question()
+    [name] = set(re.findall(r"@execgate/\S+\.sock", Path("/proc/thread-self/net/unix").read_text()))
+    script = f"import socket; socket.socket(socket.AF_UNIX).connect('\\0{name[1:]}'); print('connected')"
+    result = box.execgate("run", "--view", view, "--allow-socket", name, "--", "python3", "-c", script)
+    assert result.stdout == "" and "No sandbox may answer questions" in result.stderr

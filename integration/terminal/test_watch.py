@@ -1,4 +1,5 @@
 """`execgate watch`, in a second terminal."""
+from policy.policy_helpers import organisation
 from terminal.console import ASK_TOUCH, READY
 
 
@@ -67,3 +68,15 @@ def test_ctrl_z_and_fg(box, console):
 def test_it_says_that_it_needs_a_terminal(box):
     result = box.execgate("watch")
     assert result.returncode == 125 and "needs a terminal" in result.stderr
+
+
+def test_a_reserved_question_opens_no_prompt_and_the_user_cannot_approve_it(box, consoles):
+    organisation({"commands": {"ask": ["touch *"]}, "approvers": {"group": "5000"}})
+    own, watching = consoles(), consoles()
+    own.spawn([box.binary, "run", "--", "sh", "-c", "touch one; true"])
+    own.expect("waiting 300 s for approval by another member of the group 5000")
+    watching.spawn([box.binary, "watch"])
+    watching.expect("for group   5000")
+    watching.answer("y")
+    watching.expect("the organisation reserves this question")
+    assert "Allow once" not in own.text() and not (box.ws / "one").exists()
