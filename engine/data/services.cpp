@@ -61,7 +61,7 @@ std::span<const Service> known_services() {
        "x-goog-api-key", "%s", "GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL"},
       {"github", "GH_TOKEN GITHUB_TOKEN",
        "api.github.com uploads.github.com github.com raw.githubusercontent.com codeload.github.com "
-       "**.github.com",
+       "*.*.github.com",
        "Authorization", "Bearer %s", "", false},
       {"openrouter", "OPENROUTER_API_KEY", "openrouter.ai", "Authorization", "Bearer %s"},
       {"mistral", "MISTRAL_API_KEY", "api.mistral.ai", "Authorization", "Bearer %s"},

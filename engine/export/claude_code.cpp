@@ -63,7 +63,7 @@ class ClaudeCodePermissions {
     using enum HostRule::Kind;
     const auto rule = HostRule::parse(text);
     if (!rule || rule->kind == range) return settings_.skip(key, text, "WebFetch rules take only names");
-    if (rule->port != 0 || rule->kind == one_label_below) {
+    if (rule->port != 0 || rule->kind == labels_below) {
       if (decision == Decision::allow)
         return settings_.skip(key, text, "a WebFetch rule would cover every port and depth");
       settings_.warn(key, text, "is wider: a WebFetch rule covers every port and depth");

@@ -89,14 +89,14 @@ Result<HostRule> HostRule::parse(std::string_view text) {
   auto [host, port] = TRY(split_port(text));
   if (host == "**") return HostRule{.kind = Kind::everything, .port = port};
   if (host.find('/') != std::string_view::npos || Address::parse(host)) return parse_range(host, port);
-  Kind kind = Kind::name;
-  if (host.starts_with("*.")) kind = Kind::one_label_below;
-  if (host.starts_with("**.")) kind = Kind::any_depth_below;
-  if (kind != Kind::name) host.remove_prefix(host.find('.') + 1);
+  Kind kind = host.starts_with("**.") ? Kind::any_depth_below : Kind::name;
+  unsigned labels = 0;
+  for (; host.starts_with("*."); host.remove_prefix(2), ++labels) kind = Kind::labels_below;
+  if (kind == Kind::any_depth_below) host.remove_prefix(3);
   std::string name = TRY(parse_name(host));
   // All names below localhost are one host.
   if (is_localhost(name)) kind = Kind::localhost;
-  return HostRule{.kind = kind, .name = std::move(name), .port = port};
+  return HostRule{.kind = kind, .name = std::move(name), .port = port, .labels = labels};
 }
 
 bool HostRule::matches_host(const Destination& destination) const {
@@ -111,8 +111,9 @@ bool HostRule::matches_host(const Destination& destination) const {
       return host.empty() ? destination.address.is_loopback() : is_localhost(host);
     case Kind::name:
       return host == name;
-    case Kind::one_label_below:
-      return is_below() && host.find('.') == host.size() - name.size() - 1;
+    case Kind::labels_below:
+      return is_below() &&
+             std::cmp_equal(std::ranges::count(host.substr(0, host.size() - name.size()), '.'), labels);
     case Kind::any_depth_below:
       return is_below();
     case Kind::range:

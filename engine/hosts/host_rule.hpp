@@ -28,12 +28,13 @@ struct Destination {
 };
 
 struct HostRule {
-  enum class Kind { everything, localhost, name, one_label_below, any_depth_below, range };
+  enum class Kind { everything, localhost, name, labels_below, any_depth_below, range };
   Kind kind = Kind::everything;
   std::string name{};
   Address network{};
   unsigned prefix_bits = 0;
-  uint16_t port = 0;  // 0 for any
+  uint16_t port = 0;    // 0 for any
+  unsigned labels = 0;  // one for each star
 
   static Result<HostRule> parse(std::string_view text);
   bool matches_host(const Destination& destination) const;

@@ -19,6 +19,7 @@ std::string host_key(HostRule::Kind kind, std::string_view host, uint16_t port) 
 }
 
 std::string host_of(const HostRule& rule) {
+  if (rule.labels > 0) return fmt::format("{} {}", rule.labels, rule.name);
   return rule.kind == HostRule::Kind::range ? fmt::format("{}/{}", rule.network.text(), rule.prefix_bits)
                                             : rule.name;
 }
@@ -31,12 +32,12 @@ Words covering_hosts(std::string_view text) {
   for (const uint16_t port : {rule->port, uint16_t{0}}) {
     keys.push_back(host_key(rule->kind, host_of(*rule), port));
     keys.push_back(host_key(everything, "", port));
-    if (rule->kind == one_label_below) keys.push_back(host_key(any_depth_below, rule->name, port));
+    if (rule->kind == labels_below) keys.push_back(host_key(any_depth_below, rule->name, port));
     const std::string_view host = rule->name;
     for (size_t dot = host.find('.'); dot != std::string_view::npos; dot = host.find('.', dot + 1)) {
       keys.push_back(host_key(any_depth_below, host.substr(dot + 1), port));
       if (rule->kind == name && dot == host.find('.'))
-        keys.push_back(host_key(one_label_below, host.substr(dot + 1), port));
+        keys.push_back(host_key(labels_below, fmt::format("1 {}", host.substr(dot + 1)), port));
     }
   }
   return keys;

@@ -7,9 +7,9 @@ namespace {
 
 bool overlap(const HostRule& one, const HostRule& other) {
   const auto reaches = [](const HostRule& rule, const HostRule& example) {
-    const bool is_below =
-        example.kind == HostRule::Kind::one_label_below || example.kind == HostRule::Kind::any_depth_below;
-    return rule.matches_host({is_below ? "a." + example.name : example.name, example.network});
+    std::string name = example.kind == HostRule::Kind::any_depth_below ? "a." + example.name : example.name;
+    for (unsigned label = 0; label < example.labels; ++label) name.insert(0, "a.");
+    return rule.matches_host({name, example.network});
   };
   return (one.port == 0 || other.port == 0 || one.port == other.port) &&
          (reaches(one, other) || reaches(other, one));

@@ -50,7 +50,7 @@ std::string without_trailing_commas(std::string_view text) {
   std::string plain(text);
   for (size_t at = 0; (at = skip_blanks(text, at)) < text.size(); ++at) {
     if (text[at] == '"') {
-      while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
+      for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
       if (at >= text.size()) break;
     } else if (text[at] == ',') {
       const size_t next = skip_blanks(text, at + 1);

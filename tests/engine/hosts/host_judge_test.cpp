@@ -24,6 +24,7 @@ TEST(HostJudge, WhatEachRuleOpens) {
   } cases[] = {
       {"Example.COM.", {"example.com:1", "EXAMPLE.com.:443"}, {"a.example.com:1", "xexample.com:1"}},
       {"*.example.com", {"a.example.com:1"}, {"example.com:1", "a.b.example.com:1", "aexample.com:1"}},
+      {"*.*.example.com", {"a.b.example.com:1"}, {"a.example.com:1", "a.b.c.example.com:1"}},
       {"**.example.com", {"a.example.com:1", "a.b.example.com:1"}, {"example.com:1", "a.example.com.test:1"}},
       {"a.test:443", {"a.test:443"}, {"a.test:80"}},
       {"10.1.0.0/17", {"10.1.127.9:1", "[::ffff:10.1.0.1]:1"}, {"10.1.128.0:1", "a.test:1"}},
