@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from boxes.box_images import OPEN, archive, debian_system, package
+from agents.mock_model import MockModel
+from agents.real_agents import make_project, set_up
+from boxes.box_images import OPEN, Boxes, archive, debian_system, package
 from harness import HOME_SECRET, USER, wait_for
+from machine import mount
 
 pytestmark = pytest.mark.only(setting="laptop", reason="a box is always a private view")
 GIT = "git -c user.name=A -c user.email=a@example.com"
@@ -122,6 +125,22 @@ def test_a_box_without_a_workspace_and_an_agent_from_the_host(box, boxes):
     output(box.execgate("box", "rm", "dev", "--yes"))
 
 
+def test_the_users_hooks_a_terminal_and_a_live_grant_leave_the_images_system_alone(box, boxes):
+    hook = box.write(box.home / "hooks/guard", "#!/bin/sh\necho guarded\n", 0o755)
+    hooks = [{"type": "command", "command": command} for command in (str(hook), "/bin/perl -e 1", "python3 -V")]
+    box.write(box.home / ".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [{"hooks": hooks}]}}))
+    late = box.write(box.outside / "late/file", "granted\n")
+    boxes.create()
+    script = f"{hook}; ls /usr/bin/perl /usr/bin/python3; sudo touch /bin/new && echo ready; read; cat {late}"
+    run = box.spawn([box.binary, "run", "--box", "dev", "--agent", "claude-code", "--", "bash", "-c", script],
+                    stdin=subprocess.PIPE)
+    assert [run.stdout.readline(), run.stdout.readline()] == ["guarded\n", "ready\n"]
+    output(box.execgate("policy", "allow", "read", str(late.parent)))
+    assert output(box.finish(run, input="\n")) == ["granted"]
+    typed = f"{box.binary} run --box dev -- sudo sh -c 'test -t 0 && echo terminal > /dev/tty'"
+    assert output(box.bare(["script", "-qec", typed, "/dev/null"], stdin=subprocess.PIPE)) == ["terminal"]
+
+
 def test_each_lack_and_mistake_has_its_message(box, boxes):
     def refusal(*args, **options):
         result = box.execgate("box", "create", *args, **options)
@@ -162,3 +181,32 @@ def test_apt_installs_from_an_allowed_mirror(debian_image, box, boxes, web):
     result = boxes.run(install, {"allowNetwork": ["a.test"]})
     assert result.returncode == 0 and "sudo:" not in result.stderr and "execgate" not in result.stderr, result.stderr
     assert output(boxes.run("greeter; sudo -u other id -un")) == ["greetings", "other"]
+
+
+@pytest.mark.slow
+def test_real_agents_come_from_the_host(debian_image, box, boxes):
+    boxes.add_image(debian_image, "localhost/debian")
+    make_project(box)
+    boxes.create(image="localhost/debian")
+    for agent in ("claude", "codex"):
+        with MockModel(box.ws) as model:
+            model.commands = [f"sudo touch /etc/by-{agent} && ls /etc/by-{agent}", "sudo rm -rf /etc"]
+            result = boxes.run(set_up(agent, box, model), {"commands": {"deny": ["rm -rf /etc"]}},
+                               ["--allow-network", f"localhost:{model.server_port}"])
+        assert result.returncode == 0, result.stderr
+        assert f"/etc/by-{agent}" in model.shown[model.commands[0]] and "denied" in model.shown[model.commands[1]]
+
+
+def test_a_box_that_fills_its_disk_stays_usable(box, small_image):
+    store = box.home / ".local/share/containers"
+    box.write(store / "mark")
+    mount("tmpfs", store, "tmpfs", options=f"size=160m,uid={USER},gid={USER},mode=700")
+    boxes = Boxes(box)
+    box.write(box.home / ".config/containers/storage.conf", '[storage]\ndriver = "vfs"\n')
+    try:
+        boxes.add_image(small_image)
+        boxes.create()
+        assert "No space left" in boxes.run("sudo cp --sparse=never /dev/zero /big").stderr
+        assert output(boxes.run("sudo rm /big && sudo cp /bin/ls /new && echo freed")) == ["freed"]
+    finally:
+        boxes.end_podmans_process()

@@ -3,8 +3,8 @@
 #include <linux/openat2.h>
 #include <sys/utsname.h>
 
+#include "engine/data/usual_places.hpp"
 #include "engine/wire/executable_format.hpp"
-#include "launcher/state/accounts.hpp"
 
 namespace execgate {
 namespace {
@@ -125,6 +125,12 @@ void carry_resolver_files(FilePlan& plan) {
 }
 
 }  // namespace
+
+bool is_the_images(const FilePlan& plan, std::string_view path) {
+  const auto holds_it = [&](std::string_view folder) { return is_within(path, folder); };
+  return plan.box != nullptr &&
+         (holds_it("/usr") || holds_it("/etc") || std::ranges::any_of(usual_places::beside_usr, holds_it));
+}
 
 Result<> plan_box(FilePlan& plan, const SetupRequest& request, Words& command) {
   if (std::ranges::count(plan.rules.grants, "/", &PathGrant::path) > 0)

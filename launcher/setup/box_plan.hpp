@@ -16,6 +16,9 @@ struct BoxSetup {
   std::string folder;         // where the command starts
 };
 
+// Whether the path is one of the system's, which in a box are the image's unless the policy names them.
+bool is_the_images(const FilePlan& plan, std::string_view path);
+
 // In place of the host's tools. A command that the image lacks comes from the host.
 Result<> plan_box(FilePlan& plan, const SetupRequest& request, Words& command);
 void adapt_to_box(PathRules& inside, const BoxSetup& box);

@@ -217,7 +217,9 @@ void FilePlan::add(const Location& location, PathGrant grant) {
 }
 
 bool FilePlan::grant_reading(const Location& location) {
-  if (!location.exists || is_within(home, location.real) || is_forgeable(location)) return false;
+  if (!location.exists || is_within(home, location.real) || is_forgeable(location) ||
+      is_the_images(*this, location.real))
+    return false;
   links.insert(location.links.begin(), location.links.end());
   if (rules.may_read(location.real)) return false;
   add(location);

@@ -84,7 +84,8 @@ class MountTree {
   void add_links() {
     for (const std::string& path : plan_.links) {
       const Mount& around = enclosing(path);
-      if (around.shows_host() || around.kind == proc || around.target == path) continue;
+      if (around.shows_host() || around.kind == proc || around.target == path || is_the_images(plan_, path))
+        continue;
       // Where the sandbox can write, a mount keeps it from being replaced.
       const auto text = read_link(path);
       if (text) put(around.writable ? Mount{bind, path, path} : Mount{link, path, *text});
