@@ -88,7 +88,7 @@ std::pair<Destination, Ruling> ConnectionJudge::best_name_for(const Endpoint& en
 }
 
 Ruling ConnectionJudge::judge_name(const std::string& name, const Standing& standing) const {
-  const Ruling ruling = rules_.judge({name}, standing);
+  Ruling ruling = rules_.judge({name}, standing);
   if (ruling.decision == Decision::allow || rules_.denial({name})) return ruling;
   if (approved_names_.contains(name)) return {Decision::allow, Basis::approver};
   const Ruling for_udp = rules_.judge({name}, standing, Transport::udp);

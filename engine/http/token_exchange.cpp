@@ -82,7 +82,7 @@ Result<TokenExchange> TokenExchange::read(const HttpHead& request, std::string_v
 Result<> TokenExchange::read_fields(const HttpHead& request, std::string_view body) {
   const auto types = request.values_of("Content-Type");
   const std::string type = types.size() == 1 ? ascii_lower(types[0]) : "";
-  const Failure unreadable = fail("A request for a login's tokens must be a form or a JSON object.");
+  Failure unreadable = fail("A request for a login's tokens must be a form or a JSON object.");
   is_json_ = type.starts_with("application/json");
   if (body.empty()) return {};
   if (!request.values_of("Content-Encoding").empty()) return unreadable;

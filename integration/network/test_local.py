@@ -61,7 +61,7 @@ print(s.getsockname()[1], flush=True), input()"""), policy(FIRST), stdin=subproc
 def test_other_loopback_listeners_need_a_rule(box, net, rules, reached):
     net.web("127.0.0.1")
     result = box.run("curl -s localhost 0.0.0.0 '[::ffff:127.0.0.1]'", rules)
-    assert len(net.requests) == 3 * reached and ("--allow-network localhost:80" in result.stderr) != reached
+    assert len(net.requests) == 3 * reached and ("policy allow network localhost:80" in result.stderr) != reached
 
 
 @pytest.mark.only(view="shared", reason="the private view shares no port with the host")

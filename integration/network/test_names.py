@@ -11,7 +11,8 @@ from network.hosts import FIRST, FIRST_V6, GATEWAY, OWN, RESOLVER, SECOND, THIRD
 def test_a_denied_name_sends_nothing_and_says_how_to_allow_it(box, web):
     result = box.run("curl -sS https://b.test/", policy("a.test"))
     assert result.returncode == 7
-    assert result.stderr.count("denied: connect to b.test:443") == 1 and "--allow-network b.test:443" in result.stderr
+    assert result.stderr.count("denied: connect to b.test:443") == 1
+    assert "policy allow network b.test:443" in result.stderr
     assert web.packets() == []
     assert box.audit(kind="network", target="b.test:443", decision="deny")
 

@@ -28,7 +28,8 @@ class ImageFiles {
 
   // Adds the line, in place of those that `replaces` picks. `mode` is for a new file.
   template <typename Picks>
-  Result<> put_line(const std::string& path, const std::string& line, mode_t mode, Picks replaces) const {
+  Result<> put_line(const std::string& path, const std::string& line, mode_t mode,
+                    const Picks& replaces) const {
     Fd file = open(path, O_RDWR | O_NONBLOCK);
     if (!file) {
       const Fd folder = TRY(make_folder(std::string(folder_of(path))));

@@ -20,7 +20,7 @@ Result<std::string> keep_backup(const std::string& path, const std::string& text
 Result<int> write_preset(const Arguments& arguments) {
   const Places places = TRY(Places::find());
   const std::string preset = arguments.one("PRESET");
-  const std::string text = preset_text(
+  std::string text = preset_text(
       preset, preset == "balanced" ? configured_registry_hosts(places, own_environment()) : Words());
   const std::string path =
       arguments.has("--output") ? arguments.one("--output") : machine_policy_path(places);

@@ -58,7 +58,7 @@ Result<> AuditSender::send(const std::string& line, const RecordText& shorter) {
   if (!sent && was_connected && sent.error().code != EAGAIN) sent = deliver(line, shorter);
   const bool was_failing = std::exchange(is_failing_, !sent);
   if (sent) return {};
-  const Failure failure = fail("cannot send the audit record to {}", sent.error().message);
+  Failure failure = fail("cannot send the audit record to {}", sent.error().message);
   if (sink_.is_required) return failure;
   if (!was_failing) report("warning: " + failure.value().message);
   return {};

@@ -44,9 +44,8 @@ Result<> LivePolicy::replace_policy(bool with_machine_layer, Words& left) {
   if (!could_remove && std::ranges::all_of(organisation, is_trusted))
     replace_layer(files, Layer::organisation, organisation);
   if (with_machine_layer && can_be_trusted(machine_policy_path(places), left)) {
-    auto machine = TRY(read_machine_layer(places));
-    replace_layer(files, Layer::machine,
-                  machine ? std::vector{std::move(*machine)} : std::vector<PolicyFile>{});
+    const auto machine = TRY(read_machine_layer(places));
+    replace_layer(files, Layer::machine, machine ? std::vector{*machine} : std::vector<PolicyFile>{});
   }
   Policy next = TRY(merge_files(files, loaded.workspace, places));
   if (adjust_) TRY(adjust_(next));

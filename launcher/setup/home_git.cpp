@@ -19,7 +19,7 @@ bool has_ssh_agent(const SetupRequest& request) {
 
 // Gives the path of a key's public half, if there is one.
 std::string grant_public_key(HomeSetup& home, std::string_view key) {
-  const std::string path = home.expand_home(key) + (key.ends_with(".pub") ? "" : ".pub");
+  std::string path = home.expand_home(key) + (key.ends_with(".pub") ? "" : ".pub");
   const std::string source = path.starts_with('/') ? home.source(path) : "";
   if (!source.ends_with(".pub")) return "";
   home.plan.grant_reading(path);

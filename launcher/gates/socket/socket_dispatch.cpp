@@ -16,7 +16,7 @@ Result<> SocketDispatch::handle(const CallPtr& trapped) {
 
   const auto inode = HeldSockets::inode_of(call.target(), call.fd());
   if (!inode && (call.name == "connect" || call.name == "listen")) return Failure(inode.error());
-  const HeldPtr socket = inode ? held_.find(*inode) : nullptr;
+  HeldPtr socket = inode ? held_.find(*inode) : nullptr;
   if (call.name == "bind" && (!socket || socket->type != SOCK_DGRAM || socket->family == AF_UNIX)) {
     return bind(call, socket);
   }

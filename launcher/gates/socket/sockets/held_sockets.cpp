@@ -39,7 +39,7 @@ Result<HeldPtr> HeldSocket::take(const Target& owner, int fd) {
   Fd copy = TRY(owned(::syscall(SYS_pidfd_getfd, handle.get(), fd, 0), "cannot take the caller's socket"));
   const auto family = socket_option<int>(copy.get(), SOL_SOCKET, SO_DOMAIN);
   const auto type = socket_option<int>(copy.get(), SOL_SOCKET, SO_TYPE);
-  const auto socket = std::make_shared<HeldSocket>(std::move(copy), family.value_or(0), type.value_or(0));
+  auto socket = std::make_shared<HeldSocket>(std::move(copy), family.value_or(0), type.value_or(0));
   socket->inode = TRY(status_of(socket->fd.get())).st_ino;
   if (!family || socket->inode != inode) return system_failure("socket", EBADF);
   return socket;
