@@ -190,8 +190,8 @@ def test_real_agents_come_from_the_host(debian_image, box, boxes):
     boxes.create(image="localhost/debian")
     for agent in ("claude", "codex"):
         with MockModel(box.ws) as model:
-            model.commands = [f"sudo touch /etc/by-{agent} && ls /etc/by-{agent}", "sudo rm -rf /etc"]
-            result = boxes.run(set_up(agent, box, model), {"commands": {"deny": ["rm -rf /etc"]}},
+            model.commands = [f"sudo touch /etc/by-{agent} && ls /etc/by-{agent}", "sudo ls /root"]
+            result = boxes.run(set_up(agent, box, model), {"commands": {"deny": ["ls /root"]}},
                                ["--allow-network", f"localhost:{model.server_port}"])
         assert result.returncode == 0, result.stderr
         assert f"/etc/by-{agent}" in model.shown[model.commands[0]] and "denied" in model.shown[model.commands[1]]

@@ -188,3 +188,18 @@ def test_a_box_uses_the_engine_of_its_image(box, boxes, image):
     boxes.create(image="localhost/with-engine")
     script = "ls /run/host || docker import image.tar small >&2 && docker run -v /etc:/e:ro small cat /e/image-mark"
     assert lines(boxes.run(script, flags=DOCKER)) == ["from the image"]
+
+
+@pytest.mark.slow
+def test_a_containers_host_is_asked_about_and_a_volume_holds_a_socket(box, image, web):
+    box.write("talk.py", "import socket\nserver, client = socket.socket(1), socket.socket(1)\nserver.bind('/v/s')\n"
+                         "server.listen()\nclient.connect('/v/s')\nprint('connected')\n")
+    libraries = " ".join(f"-v {name}:{name}:ro" for name in ("/usr", "/lib", "/lib64") if os.path.exists(name))
+    run = box.start(f"""docker import image.tar small >&2 && docker run -i -v shared:/v {libraries} small \
+        sh -c 'wget -qO- http://a.test/ && /usr/bin/python3' < talk.py""",
+                    {**OPEN, "capabilities": {"fileWrite": "allow", "network": "ask"}}, DOCKER)
+    approver = box.approver()
+    question = approver.question()
+    assert "a.test" in question["target"] and web.requests == []
+    approver.answer(question)
+    assert [line.split()[0] for line in lines(box.finish(run))] == ["a.test", "connected"]
