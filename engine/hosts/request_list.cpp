@@ -10,7 +10,7 @@ Result<> RequestList::add(const Entry& entry) {
   auto& sites = sites_[rule->host.kind == HostRule::Kind::localhost ? "" : rule->host.name];
   auto site = std::ranges::find_if(sites, [&](const Site& known) {
     return known.host.kind == rule->host.kind && known.host.port == rule->host.port &&
-           known.host.network == rule->host.network;
+           known.host.network == rule->host.network && known.host.labels == rule->host.labels;
   });
   if (site == sites.end()) site = sites.insert(site, {rule->host, rules_.size()});
 

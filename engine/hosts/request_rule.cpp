@@ -47,7 +47,9 @@ bool host_covers(const HostRule& wide, const HostRule& narrow) {
   using enum HostRule::Kind;
   if (wide.port != 0 && wide.port != narrow.port) return false;
   if (is_exact(narrow)) return wide.opens({narrow.name, narrow.network});
-  if (wide.kind == everything || (wide.kind == narrow.kind && wide.name == narrow.name)) return true;
+  if (wide.kind == everything ||
+      (wide.kind == narrow.kind && wide.name == narrow.name && wide.labels == narrow.labels))
+    return true;
   return wide.kind == any_depth_below && narrow.kind != everything && wide.opens({"any." + narrow.name});
 }
 

@@ -53,6 +53,12 @@ TEST(RequestRule, TheIndexFindsTheFirstOfMany) {
     EXPECT_EQ(list.surely_matching(*Request::parse("PUT" + rule.substr(1)))->text, rule);
 }
 
+TEST(RequestRule, EachNumberOfStarsNamesItsOwnHosts) {
+  const RequestList list = list_of_requests({"GET *.test/", "GET *.*.test/"});
+  EXPECT_NE(list.naming({"a.b.test"}), nullptr);
+  EXPECT_EQ(list_of_requests({"GET *.test/"}).covering(*RequestRule::parse("GET *.*.test/")), nullptr);
+}
+
 TEST(RequestRule, Covering) {
   const auto covers = [](const char* wide, const char* narrow) {
     return list_of_requests({wide}).covering(*RequestRule::parse(narrow)) != nullptr;
