@@ -61,6 +61,15 @@ def test_nothing_is_printed_if_nothing_happened(box):
     assert changed(box) == {}
 
 
+def test_denials_are_summed_up_without_snapshots(box):
+    policy, off = {"default": "allow", "commands": {"deny": ["touch *"]}}, ["--snapshots", "off"]
+    log = box.outside / "log"
+    for flags, hint in [(off, ""), ([*off, "--agent", "pi"], ""), ([*off, "--audit", str(log)], f" {log}")]:
+        last = box.run("touch a; touch b", policy, flags).stderr.splitlines()[-1]
+        assert last == f"execgate: 2 denials: see `execgate log --denied{hint}`"
+    assert box.run("true", policy, off).stderr == ""
+
+
 def test_the_summary_starts_with_what_runs_outside(box):
     repository(box)
     box.write("package.json", json.dumps({"scripts": {"test": "a"}}))

@@ -15,6 +15,7 @@
 #include "launcher/run/supervise.hpp"
 #include "launcher/sandbox/resource_limits.hpp"
 #include "launcher/sandbox/view_choice.hpp"
+#include "launcher/snapshots/changes.hpp"
 #include "launcher/snapshots/workspace_lock.hpp"
 #include "launcher/state/state_upkeep.hpp"
 
@@ -68,7 +69,8 @@ class Run {
     if (wants_snapshots(request_)) snapshots_ = TRY(begin_snapshots(loop_, places_, *sandbox_, *judge_));
     auto status = run_command();
     // The terminal is the user's again.
-    if (snapshots_) snapshots_->finish(arbiter_->denials());
+    if (snapshots_) snapshots_->finish();
+    report_denials();
     limits_.report_kills();
     expire_stored(places_, *policy_);
     return status;
@@ -118,6 +120,15 @@ class Run {
     relay_.finish();
     secrets_.note_end();
     return status;
+  }
+
+  // An agent shows its refusals to the model. Another command's stderr has them already.
+  void report_denials() const {
+    if (arbiter_->denials() == 0 || (loaded_.profile->name == "none" && !options_.snapshots.has_value()))
+      return;
+    const std::string file = options_.audit.empty() ? "" : " " + shell_quoted(audit_->path());
+    report(counted(arbiter_->denials(), "denial") +
+           (audit_->path().empty() ? "" : fmt::format(": see `execgate log --denied{}`", file)));
   }
 
   const View& view() const { return namespaces_ ? namespaces_->view() : View::own(); }

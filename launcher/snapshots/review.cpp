@@ -115,7 +115,7 @@ std::string workspace_flag(const std::string& workspace) {
 }
 
 Result<Words> summary_of_run(const Objects& objects, const std::string& workspace, const Content& start,
-                             const Content& end, size_t denials) {
+                             const Content& end) {
   constexpr size_t max_listed = 20;
   Review review = TRY(review_changes(objects, start, end));
   // So that many others cannot push git's out of the list.
@@ -145,7 +145,6 @@ Result<Words> summary_of_run(const Objects& objects, const std::string& workspac
                                 workspace_flag(workspace)));
     if (std::string line = TRY(left_out_line(objects, end)); !line.empty()) lines.push_back(std::move(line));
   }
-  if (denials > 0) lines.push_back(counted(denials, "denial") + ": see `execgate log --denied`");
   return lines;
 }
 

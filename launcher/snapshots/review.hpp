@@ -26,6 +26,6 @@ std::string workspace_flag(const std::string& workspace);
 
 // The lines for the end of a run. None where nothing happened.
 Result<Words> summary_of_run(const Objects& objects, const std::string& workspace, const Content& start,
-                             const Content& end, size_t denials);
+                             const Content& end);
 
 }  // namespace execgate

@@ -101,14 +101,14 @@ void RunSnapshots::stop() {
   served_.clear();
 }
 
-void RunSnapshots::finish(size_t denials) {
+void RunSnapshots::finish() {
   stop();
   const auto taken = with_progress(
       taking_a_snapshot, [&](Progress& progress) { return take(Snapshot::Kind::end, {""}, progress); });
   if (!taken)
     report("warning: no snapshot of the run's end, so check `execgate diff`: " + taken.error().message);
   const auto summary =
-      summary_of_run(store_->objects(), request_.workspace, request_.reference, request_.previous, denials);
+      summary_of_run(store_->objects(), request_.workspace, request_.reference, request_.previous);
   std::ranges::for_each(summary ? *summary : Words{"warning: " + summary.error().message}, report);
   if (const auto freed = expire_snapshots(*store_); !freed)
     report("warning: cannot remove old snapshots: " + freed.error().message);

@@ -22,7 +22,7 @@ class RunSnapshots {
   // Drops the commands that still wait.
   void stop();
   // Once the sandbox has ended: takes the last, prints the summary and removes old snapshots.
-  void finish(size_t denials);
+  void finish();
 
  private:
   struct Waiting {
