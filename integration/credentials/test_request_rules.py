@@ -230,6 +230,28 @@ def test_a_report_only_file_records_what_it_would_refuse(box, seen):
     assert [record.get("wouldBe") for record in box.audit(kind="http")] == [None, "deny", "deny"]
 
 
+@one_view
+@pytest.mark.parametrize("has_authority", [False, True])
+def test_a_report_only_file_breaks_no_live_run(box, seen, has_authority):
+    script = """import http.client, sys
+kept = http.client.HTTPSConnection('api.test')
+for _ in sys.stdin:
+    for connection in http.client.HTTPSConnection('api.test'), kept:
+        connection.request('DELETE', '/')
+        connection.getresponse().read()
+    print('sent', flush=True)"""
+    del box.env["DEPLOY_TOKEN"]
+    rules = {"deny": ["* other.test/**"]} if has_authority else {}
+    run = box.start(["python3", "-c", script], ruled(rules, allowNetwork=["api.test"]), stdin=subprocess.PIPE)
+    print(file=run.stdin, flush=True)
+    assert run.stdout.readline() == "sent\n"
+    Path("/etc/execgate").mkdir()
+    Path("/etc/execgate/policy.json").write_text(json.dumps({"mode": "report", "http": RULES}))
+    print(file=run.stdin, flush=True)
+    assert run.stdout.readline() == "sent\n" and len(seen) == 4
+    assert [record["wouldBe"] for record in box.audit(kind="http")] == ["deny"] * has_authority
+
+
 def test_through_a_company_proxy(box, internet, service, seen):
     tunnels = []
 

@@ -95,7 +95,7 @@ relay::Inspection RelayClient::inspect(RelayJob& job, const Destination& destina
 
 void RelayClient::reset_unjudged() {
   for (const auto& [number, job] : jobs_) {
-    if (job.has_rules && std::ranges::any_of(job.unjudged, job.has_rules))
+    if (job.has_enforced_rules && std::ranges::any_of(job.unjudged, job.has_enforced_rules))
       std::ignore = process_.send(relay::Cancel{number});
   }
 }

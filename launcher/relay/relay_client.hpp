@@ -21,6 +21,7 @@ struct RelayJob {
   // Each callback gets the outcome, at once or later. Ending the subscription gives up.
   using OnRefusal = std::function<void(const std::string&)>;  // empty where it may go on
   std::function<bool(const Destination&)> has_rules{};
+  std::function<bool(const Destination&)> has_enforced_rules{};
   std::function<Subscription(const relay::AskRequest&, OnRefusal)> judge_request{};
   std::function<Subscription(std::function<void(Result<Fd>)>)> redial{};
   Subscription under_way{};
