@@ -146,6 +146,14 @@ def test_always_answers_of_concurrent_runs_are_all_kept_listed_and_removable(box
     assert [box.run(["touch", name], ASK_TOUCH).returncode for name in names[:3]] == [126, 126, 0]
 
 
+def test_a_relative_path_does_not_depend_on_the_current_folder(box):
+    (box.ws / "a$b/c").mkdir(parents=True)
+    assert box.bare("cd 'a$b/c' && execgate policy allow read ../../../data .. d").returncode == 0
+    assert json.loads(machine_path(box).read_text())["filesystem"]["read"] == [
+        f"{box.ws.parent}/data", f"{box.ws}/a$$b", f"{box.ws}/a$$b/c/d"]
+    assert box.execgate("policy", "rm", "read", "../data").returncode == 0
+
+
 def test_a_path_in_brackets_is_kept_as_typed(box):
     assert box.execgate("policy", "deny", "read", "[id]", "[a,b]").returncode == 0
     written = (box.home / ".config/execgate/policy.json").read_text()

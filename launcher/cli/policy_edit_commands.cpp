@@ -38,6 +38,16 @@ const EntryList* entry_list_of(std::string_view key) {
   return list == std::end(entry_lists) ? nullptr : list;
 }
 
+// The rule must outlast the current folder, so it does not lead through it to a folder above.
+Result<std::string> entry_from_here(std::string word, const EntryList& list) {
+  Surroundings here{.workspace = TRY(real_path("."))};
+  while (is_within(word, "..")) {
+    here.workspace = TRY(real_path(path_in(here.workspace, "..")));
+    word.erase(0, word.find_first_not_of('/', 2));
+  }
+  return literal_entry(TRY(expand_entry(word.empty() ? "." : word, list, "", here)).text);
+}
+
 // The rules that the typed words stand for. A relative path means here, not in every later workspace.
 Result<Words> typed_rules(const EditableList& target, const Words& typed) {
   const EntryList* list = entry_list_of(target.key);
@@ -47,14 +57,13 @@ Result<Words> typed_rules(const EditableList& target, const Words& typed) {
   if (are_requests && !typed.empty()) return typed;
   if (list == nullptr && typed.size() > 1)
     return fail("a command pattern is one argument; quote it: {}", shell_quoted(join(typed, " ")));
-  const Surroundings here{.workspace = TRY(real_path("."))};
   Words rules;
   for (const std::string& word : typed) {
     if (list != nullptr && !list->holds_paths()) {
       for (const std::string_view host : split(word, ',')) rules.emplace_back(host);
     } else if (list != nullptr && !word.empty() && word.find_first_of("/~") != 0 &&
                word.find('$') == std::string::npos) {
-      rules.push_back(TRY(expand_entry(word, *list, "", here)).text);
+      rules.push_back(TRY(entry_from_here(word, *list)));
     } else {
       rules.push_back(word);
     }
