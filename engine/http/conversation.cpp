@@ -11,6 +11,7 @@ namespace {
 constexpr int switching_protocols = 101;
 constexpr size_t max_awaited_replies = 1024;
 constexpr size_t max_collected_body = 64 << 10;
+constexpr size_t max_kept_body = 1 << 20;
 
 void set_length(HttpHead& head, size_t length) {
   head.remove("Transfer-Encoding");
@@ -28,6 +29,7 @@ bool may_start_request(std::string_view bytes) {
 }  // namespace
 
 bool Conversation::wants_client_bytes() const {
+  if (is_repeat_) return false;
   if (is_websocket_ || step_ != Step::head) return step_ != Step::held;
   // What follows a request for a WebSocket is frames or more requests, as the server decides.
   return takes_requests_ && awaited_.size() < max_awaited_replies &&
@@ -72,7 +74,10 @@ Result<> Conversation::relay_requests(std::string_view& input) {
       if (!complete) break;
       step_ = Step::held;
     } else {
-      if (!TRY(requests_.read_body(input, to_server, Framing::without_trailers))) break;
+      const size_t earlier = to_server.size();
+      const bool complete = TRY(requests_.read_body(input, to_server, Framing::without_trailers));
+      if (kept_body_ && kept_body_->append(to_server, earlier).size() > max_kept_body) kept_body_.reset();
+      if (!complete) break;
       step_ = Step::head;
     }
   }
@@ -80,6 +85,7 @@ Result<> Conversation::relay_requests(std::string_view& input) {
 }
 
 Result<bool> Conversation::begin_request(std::string_view& input) {
+  if (!input.empty()) kept_body_.reset();
   if (!TRY(requests_.read_head(input))) {
     // The client of another protocol would wait for ever.
     if (!may_start_request(input)) return fail("it is not HTTP/1");
@@ -131,6 +137,11 @@ void Conversation::admit(ReplyHandler handler) {
     takes_requests_ = false;
   }
   if (collected_) set_length(request, collected_->size());
+  if (std::exchange(is_repeat_, false)) {
+    collected_ = std::exchange(kept_body_, std::nullopt);
+  } else if (handler.on_status && !collected_) {
+    kept_body_.emplace();
+  }
   awaited_.push_back(
       {request.method == "HEAD", is_websocket, request.version > 10, must_be_plain, std::move(handler)});
   to_server.append(request.text()).append(collected_.value_or(""));
@@ -144,7 +155,7 @@ void Conversation::refuse(std::string_view status, std::string_view cause) {
 }
 
 void Conversation::end_requests(std::string_view status, std::string_view cause) {
-  takes_requests_ = false;
+  takes_requests_ = is_repeat_ = false;
   last_reply_ = own_reply(status, cause);
   if (std::exchange(step_, Step::head) != Step::body) return;
   // The server has this request's head, and waits for the rest in vain, unless it has begun to answer.
@@ -165,6 +176,7 @@ Result<> Conversation::relay_replies(std::string_view& input) {
     if (!complete) return {};
     is_websocket_ = reply_->head().status == switching_protocols;
     if (reply_->head().status >= 200) awaited_.pop_front();
+    if (is_repeat_) step_ = Step::held;
     in_reply_body_ = false;
     reply_.reset();
     inflater_.reset();
@@ -185,11 +197,22 @@ Result<bool> Conversation::begin_reply(std::string_view& input) {
   if (reply.status == switching_protocols && !request.is_websocket)
     return fail("it switches protocols unasked");
   if (request.must_be_plain) TRY(undo_coding(reply));
-  if (request.handler.on_status && reply.status > 100) request.handler.on_status(reply.status);
+  is_repeat_ = request.handler.on_status && reply.status > 100 && request.handler.on_status(reply.status) &&
+               can_repeat_after(reply);
   rewrites_reply_ = request.handler.rewrite && reply.status >= 200;
-  if (!rewrites_reply_) send_reply_head(inflater_ ? reply.text() : std::string(text));
+  if (!rewrites_reply_ && !is_repeat_) send_reply_head(inflater_ ? reply.text() : std::string(text));
   in_reply_body_ = true;
   return true;
+}
+
+// All of the request is at hand, and the server takes another.
+bool Conversation::can_repeat_after(const HttpHead& reply) const {
+  const auto closes = [](std::string_view value) {
+    return ascii_lower(value).find("close") != std::string::npos;
+  };
+  return kept_body_ && step_ == Step::head && awaited_.size() == 1 && takes_requests_ && reply.version > 10 &&
+         (reply.chunked || !reply.values_of("Content-Length").empty()) &&
+         std::ranges::none_of(reply.values_of("Connection"), closes);
 }
 
 Result<> Conversation::undo_coding(HttpHead& reply) {
@@ -226,6 +249,10 @@ void Conversation::send_reply_head(std::string text) {
 
 Result<> Conversation::release_body(bool complete) {
   HttpHead& reply = reply_->head();
+  if (is_repeat_) {
+    reply_body_.clear();
+    return {};
+  }
   if (complete && inflater_ && !inflater_->is_whole()) return fail("its compressed body is cut off");
   if (rewrites_reply_) {
     if (reply_body_.size() > max_collected_body) return fail("it is too long");

@@ -32,6 +32,7 @@ class Conversation {
   // The request that waits for admit() or refuse(), or null.
   HttpHead* held_request() { return step_ == Step::held ? &requests_.head() : nullptr; }
   std::span<const SecretUse> held_secret_uses() const { return uses_; }
+  bool holds_it_again() const { return is_repeat_; }
   // Why the held request must be refused, if it carries a login that may not be used here.
   Result<> check_held_login();
   // Reads the held request's small body too, and then holds it again.
@@ -40,7 +41,8 @@ class Conversation {
   std::string* held_body() { return collected_ ? &*collected_ : nullptr; }
 
   struct ReplyHandler {
-    std::function<void(int status)> on_status{};
+    // True asks for the request to be held once more, in place of this reply, where that can be done.
+    std::function<bool(int status)> on_status{};
     // Where set, it is given the whole body of a small reply, and returns the one for the client.
     std::function<Result<std::string>(int status, std::string_view body)> rewrite{};
   };
@@ -50,6 +52,8 @@ class Conversation {
 
   bool wants_client_bytes() const;
   bool awaits_reply() const { return !awaited_.empty(); }
+  // The server is told so, and can be sent no request again.
+  void client_ended() { kept_body_.reset(); }
   // The server will say no more. `cause` is empty where it closed in good order.
   void server_ended(std::string_view cause);
   // There is no server: the first request gets `cause` as its reply.
@@ -71,6 +75,7 @@ class Conversation {
   void end_requests(std::string_view status, std::string_view cause);
   Result<> relay_replies(std::string_view& input);
   Result<bool> begin_reply(std::string_view& input);
+  bool can_repeat_after(const HttpHead& reply) const;
   Result<> undo_coding(HttpHead& reply);
   void send_reply_head(std::string text);
   Result<> release_body(bool complete);
@@ -84,6 +89,8 @@ class Conversation {
   Step step_ = Step::head;
   std::vector<SecretUse> uses_;
   std::optional<std::string> collected_;
+  std::optional<std::string> kept_body_;  // the newest request's, as it was sent, while it can be sent again
+  bool is_repeat_ = false;                // the reply is dropped, or the request is held again
   std::deque<Awaited> awaited_;
   bool takes_requests_ = true;
   bool has_server_ = true;

@@ -1,11 +1,13 @@
 """Secrets that come from a command, and those that change during a run."""
+import hashlib
+import os
 import subprocess
 import time
 
 import pytest
 
 from credentials.provider import jwt, new_secret
-from credentials.service import any_view, assert_only_the_relay_holds, policy
+from credentials.service import Handler, any_view, assert_only_the_relay_holds, policy
 from harness import needs_release_build
 
 CURL = "curl -s -o /dev/null -w '%{http_code}\\n' --oauth2-bearer $DEPLOY_TOKEN https://api.test/"
@@ -50,7 +52,29 @@ def test_the_command_runs_outside_once_and_again_after_a_refusal(box, vault):
     box.execgate("policy", "allow", "network", "other.test")
     assert request() == 200 and len(runs(box)) == 2
     vault()
-    assert [request() for _ in "123"] == [401, 200, 200] and len(runs(box)) == 3
+    assert [request() for _ in "123"] == [200] * 3 and len(runs(box)) == 3
+
+
+@any_view
+@pytest.mark.parametrize("options, size, statuses", [
+    ("", 300_000, "200 200"), ("-H Transfer-Encoding:chunked", 300_000, "200 200"), ("", 2 << 20, "401 200")])
+def test_a_refused_request_is_sent_again_with_its_body(box, service, options, size, statuses):
+    class RefusesTheFirst(Handler):
+        def on_digest(self):
+            if self.headers["Authorization"] != "Bearer value-number-1":
+                return super().on_digest()
+            self.reply(b"%d" % len(b"".join(self.body())), 401)
+
+    service.server.RequestHandlerClass = RefusesTheFirst
+    del box.env["DEPLOY_TOKEN"]
+    box.execgate("secret", "set", "DEPLOY_TOKEN", "--command",
+                 f"echo >>{box.outside}/runs; echo value-number-$(wc -l <{box.outside}/runs)")
+    (box.ws / "body").write_bytes(body := os.urandom(size))
+    result = box.run(f"curl -s -w ' %{{http_code}} ' --oauth2-bearer $DEPLOY_TOKEN {options} --data-binary @body "
+                     "https://api.test/ https://api.test/", policy(http={"allow": ["POST api.test/**"]}))
+    replies = result.stdout.split()
+    assert replies[1::2] == statuses.split() and len(box.audit(kind="http")) == 2
+    assert replies[::2] == [hashlib.sha256(body).hexdigest() if code == "200" else str(size) for code in replies[1::2]]
 
 
 @any_view

@@ -214,6 +214,7 @@ bool Interception::carry_requests() {
   if (client_.drained) return false;
   if (state == TlsState::failed) close();
   client_.readable = state == TlsState::ready;
+  if (!client_.readable) conversation_.client_ended();
   conversation_.advance();
   return true;
 }

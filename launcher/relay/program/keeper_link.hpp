@@ -30,6 +30,10 @@ class KeeperLink {
   // Runs it, once for all who wait. `on_done` is told whether the secret has a value now.
   void renew(const std::string& name, std::function<void(bool)> on_done);
   void note_refusal(const std::string& name, const std::string& value);
+  // Whether the next use may get another value.
+  bool has_other_than(const std::string& name, const std::string& value) {
+    return is_stale(name) || commands_[name].value != value;
+  }
   // The store has changed.
   void forget_command(const std::string& name) { commands_.erase(name); }
 

@@ -35,7 +35,7 @@ RequestGate::RequestGate(Shared& shared, InterceptedConnection& connection)
       secrets_(shared, conversation_, host_, connection.is_tls) {}
 
 void RequestGate::judge(const std::function<void()>& resume) {
-  if (has_rules_ && !has_verdict_) {
+  if (has_rules_ && !has_verdict_ && !conversation_.holds_it_again()) {
     auto [method, path, objection] = summarise_request(*conversation_.held_request());
     return ask(AskRequest{job_.number(), host_, std::move(method), std::move(path), std::move(objection)},
                resume);

@@ -100,7 +100,8 @@ void SecretGate::admit() {
     handler.on_status = [&keeper = shared_.keeper, name = credential.name, value = credential.secret,
                          earlier = std::move(handler.on_status)](int status) {
       if (status == 401 || status == 403) keeper.note_refusal(name, value);
-      if (earlier) earlier(status);
+      const bool other_is_stale = earlier && earlier(status);
+      return other_is_stale || (status == 401 && keeper.has_other_than(name, value));
     };
   }
   if (gathered_.exchange && gathered_.exchange->kind != TokenExchange::Kind::foreign)
