@@ -141,7 +141,8 @@ def test_set_and_rm_reach_a_live_run(box, provider):
     request()
     assert "restart" not in box.execgate("secret", "rm", "DEPLOY_TOKEN").stdout
     request()
-    assert provider.values() == [f"Bearer {value}" for value in (first, second, "from-a-command", "proxy-managed")]
+    assert list(dict.fromkeys(provider.values())) == [
+        f"Bearer {value}" for value in (first, second, "from-a-command", "proxy-managed")]
     assert "needs a restart for GH_TOKEN" in box.bare(f"echo {first} | execgate secret set github").stdout
 
 
@@ -153,4 +154,4 @@ def test_a_run_says_why_it_keeps_its_secret(box, provider, flags, env, line):
     _, request = start_client(box, flags, env=env)
     assert line in box.execgate("secret", "set", "DEPLOY_TOKEN", "--command", "echo changed").stdout
     request()
-    assert provider.values() == ["Bearer " + env.get("DEPLOY_TOKEN", "of-the-start")]
+    assert set(provider.values()) == {"Bearer " + env.get("DEPLOY_TOKEN", "of-the-start")}

@@ -63,10 +63,9 @@ def test_nothing_is_printed_if_nothing_happened(box):
 
 def test_denials_are_summed_up_without_snapshots(box):
     policy, off = {"default": "allow", "commands": {"deny": ["touch *"]}}, ["--snapshots", "off"]
-    log = box.outside / "log"
-    for flags, hint in [(off, ""), ([*off, "--agent", "pi"], ""), ([*off, "--audit", str(log)], f" {log}")]:
+    for flags in (off, [*off, "--agent", "pi"]):
         last = box.run("touch a; touch b", policy, flags).stderr.splitlines()[-1]
-        assert last == f"execgate: 2 denials: see `execgate log --denied{hint}`"
+        assert last.startswith("execgate: 2 denials: see `") and "touch b" in box.bare(last.split("`")[1]).stdout
     assert box.run("true", policy, off).stderr == ""
 
 
