@@ -195,6 +195,12 @@ SettingsNode settings_for_workspace(std::string_view file_name, SettingsNode use
       return !bears_on(entry.text == "TRUST_PARENT" ? folder_of(entry.key) : entry.key, workspace);
     });
     add_missing_items(users, own);
+  } else if (file_name == "plugins/installed_plugins.json" && users.has("plugins")) {
+    for (SettingsNode& plugin : users.make("plugins").items) {
+      std::erase_if(plugin.items, [&](const SettingsNode& install) {
+        return install.has("projectPath") && !bears_on(install["projectPath"].text, workspace);
+      });
+    }
   } else if (file_name == "config.toml" && own.has("projects")) {
     add_missing_items(users.make("projects"), own["projects"]);
   }

@@ -72,6 +72,17 @@ def test_secrets_in_the_set_up_stay_outside(box, users_own, encoding):
     assert result.stdout.count("kept") == 4 and SECRET not in result.stdout and "--token" in result.stderr
 
 
+def test_what_plugins_know_of_other_workspaces_stays_outside(box, users_own):
+    installs = [{"scope": "project", "projectPath": path} for path in (str(box.ws), "/elsewhere")]
+    box.write(users_own / "plugins/installed_plugins.json", json.dumps({"plugins": {"memory@market": installs}}))
+    box.write(users_own / "plugins/data/memory/notes/day.md", "elsewhere")
+    box.write(users_own / "plugins/data/memory/node_modules/a/index.js", "library")
+    script = "cd ~/.claude/plugins; echo -n o >>data/memory/own; find . -type f | xargs cat"
+    first, second = (box.run(script, flags=CLAUDE) for _ in "12")
+    assert "plugins/data/memory" in first.stderr and second.stderr == ""
+    assert "elsewhere" not in second.stdout and all(word in second.stdout for word in (str(box.ws), "library", "oo"))
+
+
 def test_a_broken_file_is_named_once_and_a_broken_guard_stops_the_start(box, users_own):
     box.write(users_own / "keybindings.json", "{" + SECRET)
     first, second = (box.run("cat ~/.claude/keybindings.json 2> /dev/null", flags=CLAUDE) for _ in "12")

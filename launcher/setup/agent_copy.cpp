@@ -28,6 +28,11 @@ bool is_package_file(std::string_view name) {
   return base_name(name).starts_with("package") || base_name(name).find("-lock.") != std::string_view::npos;
 }
 
+// Where a plugin keeps what it installs, and what it has gathered in every project.
+bool is_plugins_data(std::string_view folder) {
+  return folder_of(folder) == "plugins/data";
+}
+
 }  // namespace
 
 bool matches_any_glob(const Words& globs, const std::string& name) {
@@ -75,7 +80,16 @@ Result<> SetupCopier::copy_entry(const std::string& source, const std::string& n
       std::ranges::count(open_folders_, FileId::of(status)) > 0)
     return {};
   open_folders_.push_back(FileId::of(status));
-  for (const std::string& entry : TRY(list_folder(source))) {
+  Words entries = TRY(list_folder(source));
+  const auto is_gathered = [](const std::string& entry) {
+    return entry != "node_modules" && !is_package_file(entry);
+  };
+  if (is_plugins_data(name) && std::erase_if(entries, is_gathered) > 0) {
+    if (target_.files.is_new_version(own_path(name), "data") && !target_.keeps_existing)
+      report_not_carried(source, Error{"this plugin's data may be about other workspaces"});
+    target_.files.skip(own_path(name), "data");
+  }
+  for (const std::string& entry : entries) {
     if (entry != ".git" && entry != "__pycache__")
       TRY(copy_entry(path_in(source, entry), path_in(name, entry), top));
   }
