@@ -112,6 +112,17 @@ def test_a_program_in_the_workspace_is_not_taken(box, vault):
     assert box.run(CURL, policy(), env={"PATH": f"{box.ws}/bin:bin:{box.env['PATH']}"}).stdout == "200\n"
 
 
+@any_view
+def test_a_program_that_became_writable_during_the_run_is_not_taken(box, provider):
+    provider.access = "of-the-vault"
+    box.write(box.home / "tools/vault", "#!/bin/sh\necho of-the-vault\n", 0o755)
+    box.execgate("secret", "set", "DEPLOY_TOKEN", "--command", "~/tools/vault", "--ttl", "0")
+    _, request = start_client(box)
+    assert request() == 200
+    box.execgate("policy", "allow", "write", "~/tools")
+    assert request() == 502
+
+
 @needs_release_build
 def test_only_the_relay_has_the_value_in_its_memory(box, vault, provider):
     run, request = start_client(box)

@@ -59,7 +59,8 @@ class ErrandRunner {
     const Environment commands =
         setting_.commands ? *setting_.commands : TRY(read_token_commands(setting_.places));
     const TokenCommand command = TRY(TokenCommand::from_stored(commands.get(errand.name).value_or("")));
-    const FreshToken token = TRY(run_token_command(command, environment, setting_.writable, socket_));
+    const Words writable = TRY(setting_.writable());
+    const FreshToken token = TRY(run_token_command(command, environment, writable, socket_));
     return relay::Outcome{"", {token.value}, token.seconds};
   }
 

@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <functional>
+
 #include "launcher/state/login_store.hpp"
 
 namespace execgate {
@@ -12,9 +14,9 @@ class Keeper {
  public:
   struct Setting {
     Places places;
-    const LoginStore* logins;               // may be null
-    Words writable;                         // the folders in which the sandbox can plant a program
-    std::optional<Environment> commands{};  // those of the start, where the sandbox can write the store
+    const LoginStore* logins;                 // may be null
+    std::function<Result<Words>()> writable;  // the folders in which the sandbox can plant a program
+    std::optional<Environment> commands{};    // those of the start, where the sandbox can write the store
   };
   Keeper() = default;
   Keeper(const Keeper&) = delete;

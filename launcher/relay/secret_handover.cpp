@@ -66,6 +66,15 @@ Words plantable_folders(const RunOptions& options, const LoadedPolicy& loaded, c
   return folders;
 }
 
+// `policy allow write` may have given a live run more.
+Result<Words> plantable_folders_now(const RunOptions& options, LoadedPolicy loaded, const Places& places) {
+  if (const auto machine = TRY(read_machine_layer(places))) {
+    const Policy now = TRY(merge_files({&*machine, 1}, loaded.workspace, places));
+    std::ranges::copy(now.write, std::back_inserter(loaded.policy.write));
+  }
+  return plantable_folders(options, loaded, places);
+}
+
 }  // namespace
 
 [[gnu::noinline]] Result<> SecretHandover::move_secrets(const LoadedPolicy& loaded) {
@@ -107,7 +116,7 @@ Result<> SecretHandover::start_keeper(const LoadedPolicy& loaded) {
   };
   if (count_from(Credential::Source::fixed) == std::ssize(relay_.credentials())) return {};
   Keeper::Setting setting{places_, logins_ ? &logins_->store : nullptr,
-                          plantable_folders(options_, loaded, places_)};
+                          [&] { return plantable_folders_now(options_, loaded, places_); }};
   if (!options_.confine_files) setting.commands = TRY(read_token_commands(places_));
   Fd environment;
   if (first_environment_ && count_from(Credential::Source::command) > 0)
