@@ -157,3 +157,16 @@ def test_skills(box, users_own, write, mode, read, written):
     assert result.stdout == read * 3, result.stderr
     for store in (users_own, box.home / ".agents"):
         assert ("new" in os.listdir(store / "skills")) == written
+
+
+def test_this_workspaces_editor_is_found_and_its_key_takes_a_rule_for_its_port(box):
+    for port, folders in {4001: [box.ws, box.home / "other-project"], 4002: [box.home / "other-project"]}.items():
+        box.write(box.home / f".claude/ide/{port}.lock", json.dumps(
+            {"pid": 77, "workspaceFolders": list(map(str, folders)), "ideName": "Editor", "authToken": SECRET}))
+    show = "cat ~/.claude/ide/*"
+    closed = box.run(show, flags=[*CLAUDE, "--allow-network", "localhost"])
+    assert json.loads(closed.stdout) == {"workspaceFolders": [str(box.ws)], "ideName": "Editor",
+                                         "authToken": "proxy-managed"}
+    assert "--allow-network localhost:4001" in closed.stderr and box.run(show, flags=CLAUDE).stderr == ""
+    assert json.loads(box.run(show, flags=[*CLAUDE, "--allow-network", "localhost:4001"]).stdout)["authToken"] == SECRET
+    assert SECRET not in box.run(show, flags=CLAUDE).stdout

@@ -3,6 +3,7 @@
 #include "engine/settings/agent_settings.hpp"
 #include "launcher/setup/agent_copy.hpp"
 #include "launcher/setup/agent_programs.hpp"
+#include "launcher/setup/editor_locks.hpp"
 #include "launcher/state/agent_files.hpp"
 
 namespace execgate {
@@ -73,6 +74,7 @@ class SetupCarrier {
       TRY(target_.folder.write(
           own, print_settings(SettingsFormat::json, settings_for_workspace(".claude.json", {}, {}, ""))));
     }
+    TRY(carry_editor_locks(home_, users_file("ide"), copier_, target_.files));
     const std::string project = "projects/" + claude_project_name(request_.loaded.workspace);
     return copier_.seed(users_file(project), project);
   }
