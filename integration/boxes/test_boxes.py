@@ -27,6 +27,7 @@ def test_packages_last_until_the_box_is_removed(box, boxes):
                       "sudo dpkg -i greeter.deb >&2 && touch ~/.kept mine && sudo mkdir -p made/below /data")
     assert output(first) == [str(USER), "0", "from", "the", "image", "yes", str(box.ws), "refused"]
     assert output(box.bare("stat -c %U:%G mine made/below")) == ["agent:agent"] * 2
+    boxes.podman("system", "prune", "--all", "--force")
     boxes.end_podmans_process()
     again = boxes.run("greeter; ls -d /data ~/.kept; echo $PWD", cwd=box.outside)
     assert output(again) == ["greetings", "/data", f"{box.home}/.kept", str(box.ws)]

@@ -165,6 +165,27 @@ def test_it_starts_on_first_use_and_each_lack_has_its_message(box, image):
     assert refused.returncode == 125 and "/dev/net/tun" in refused.stderr
 
 
+def test_prune_frees_a_gone_workspaces_images_only_with_a_yes(box, image):
+    lines(box.run("docker import image.tar small && docker run -u 77 -v data:/tmp small echo", flags=DOCKER))
+    shutil.rmtree(box.ws)
+    engines = box.home / ".local/state/execgate-sandbox/engines"
+    assert box.execgate("prune", cwd=box.home).returncode == 0 and os.listdir(engines)
+    assert box.execgate("prune", "--yes", cwd=box.home).returncode == 0 and not os.listdir(engines)
+
+
+@pytest.mark.slow
+def test_testcontainers_starts_a_server_and_reaches_it(box, image):
+    modules = box.install_from_npm()
+    box.write("test.js", """const {GenericContainer} = require("testcontainers");
+        new GenericContainer("small").withCommand(["httpd", "-f", "-h", "/www"]).withExposedPorts(80)
+          .withCopyContentToContainer([{content: "served", target: "/www/page"}]).start().then(async (server) => {
+            console.log(await (await fetch(`http://${server.getHost()}:${server.getMappedPort(80)}/page`)).text());
+            await server.stop();
+          });""")
+    assert lines(box.run("docker import image.tar small >&2 && node test.js", flags=[*DOCKER, "--allow-read", modules],
+                         env={"NODE_PATH": str(modules), "TESTCONTAINERS_RYUK_DISABLED": "true"})) == ["served"]
+
+
 @pytest.mark.slow
 def test_compose_services_find_each_other(box, image):
     need("docker-compose")

@@ -171,3 +171,9 @@ def test_ports_are_added_listed_and_removed(box):
 def test_lint_of_the_machine_policy_counts_each_rule_once(box):
     path = box.execgate("policy", "allow", "network", "a.test").stdout.split()[-1]
     assert box.execgate("policy", "lint", path).stdout == "ok\n"
+
+
+def test_a_pattern_for_any_depth_holds_in_every_workspace(box):
+    assert box.execgate("policy", "deny", "read", "**/.env").returncode == 0
+    result = box.run("cat .env", cwd=box.home / "other-project")
+    assert (result.returncode, result.stdout) == (0, "")

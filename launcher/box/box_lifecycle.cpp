@@ -61,12 +61,19 @@ Result<> read_image_settings(BoxRecord& box) {
   return {};
 }
 
+std::string pod_of(const std::string& container) {
+  return container + "-pod";
+}
+
 Result<> fill_box(BoxRecord& box, const BoxPlaces& place, const Places& places) {
-  // The container is never started. The host's proxies are not for the sandbox to see.
-  TRY(run_podman(
-      {"create", "--name", box.container, "--userns=keep-id", "--network=none", "--http-proxy=false",
-       "--image-volume=ignore", "--entrypoint=sleep", "--", box.image, "infinity"},
-      true));
+  // The container is never started, so outside a pod `podman system prune` would take it for waste.
+  TRY(run_podman({"pod", "create", "--name", pod_of(box.container), "--infra=false", "--share="}));
+  // The host's proxies are not for the sandbox to see.
+  Words creation = TRY(podmans_id_options());
+  creation.insert(creation.begin(), {"create", "--name", box.container, "--pod", pod_of(box.container)});
+  creation.insert(creation.end(), {"--network=none", "--http-proxy=false", "--image-volume=ignore",
+                                   "--entrypoint=sleep", "--", box.image, "infinity"});
+  TRY(run_podman(creation, true));
   TRY(read_image_settings(box));
   const Account user{account_of(::geteuid()).value_or(Account{"user"}).name, ::geteuid(), ::getegid(),
                      places.home};
@@ -82,7 +89,7 @@ Result<> fill_box(BoxRecord& box, const BoxPlaces& place, const Places& places) 
 
 // The record goes last, so that a removal that was cut short can be repeated.
 Result<> remove_parts(const std::string& container, const BoxPlaces& place, const Places& places) {
-  TRY(run_podman({"rm", "--force", "--ignore", container}));
+  TRY(run_podman({"pod", "rm", "--force", "--ignore", pod_of(container)}));
   Words removal{"unshare", "rm", "-rf", "--", place.files};
   for (const char* folder : {"homes", "records", "engines"})
     removal.push_back(fmt::format("{}/{}/{}", places.sandbox, folder, place.home));

@@ -115,6 +115,19 @@ Result<> enter_subordinate_ids() {
   });
 }
 
+Result<Words> podmans_id_options() {
+  Words options;
+  for (const auto& [kind, own] : {std::pair("uid", ::geteuid()), std::pair("gid", ::getegid())}) {
+    IdRange all{1, 0};  // as podman numbers them
+    for (const IdRange& range : TRY(granted_ranges(fmt::format("/etc/sub{}", kind))))
+      all.count += range.count;
+    const Words numbers = map_around(own, 0, {all});
+    for (size_t at = 0; at < numbers.size(); at += 3)
+      options.push_back(fmt::format("--{}map={}:{}:{}", kind, numbers[at], numbers[at + 1], numbers[at + 2]));
+  }
+  return options;
+}
+
 Result<> enter_subordinate_ids_below(const Fd& podmans_namespace) {
   const std::pair<const char*, unsigned> maps[] = {{"uid_map", ::geteuid()}, {"gid_map", ::getegid()}};
   TRY(checked(::setns(podmans_namespace.get(), CLONE_NEWUSER), "cannot enter podman's user namespace"));

@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "engine/base/text.hpp"
 #include "launcher/base/fd.hpp"
 #include "launcher/state/accounts.hpp"
 
@@ -14,8 +15,10 @@ Result<> check_subordinate_ids();
 
 // The caller must have one thread. It gains every capability there, and loses its supplementary groups.
 Result<> enter_subordinate_ids();
-// The same below the user namespace of a process of podman's, with the ids of its `--userns=keep-id`.
+// The same below the user namespace of a process of podman's.
 Result<> enter_subordinate_ids_below(const Fd& podmans_namespace);
+// For a container with those ids. They say what `--userns=keep-id` does, which podman refuses in a pod.
+Result<Words> podmans_id_options();
 
 // Gives the user what the other users made below `folder` since then.
 void hand_back_files(const std::string& folder, time_t since);

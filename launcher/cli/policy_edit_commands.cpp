@@ -48,7 +48,8 @@ Result<std::string> entry_from_here(std::string word, const EntryList& list) {
   return literal_entry(TRY(expand_entry(word.empty() ? "." : word, list, "", here)).text);
 }
 
-// The rules that the typed words stand for. A relative path means here, not in every later workspace.
+// The rules that the typed words stand for. A relative path means here, not in every later workspace, unless
+// it is a pattern for any depth.
 Result<Words> typed_rules(const EditableList& target, const Words& typed) {
   const EntryList* list = entry_list_of(target.key);
   const bool are_requests = list != nullptr && list->kind == EntryList::Kind::request;
@@ -62,7 +63,7 @@ Result<Words> typed_rules(const EditableList& target, const Words& typed) {
     if (list != nullptr && !list->holds_paths()) {
       for (const std::string_view host : split(word, ',')) rules.emplace_back(host);
     } else if (list != nullptr && !word.empty() && word.find_first_of("/~") != 0 &&
-               word.find('$') == std::string::npos) {
+               !word.starts_with("**/") && word.find('$') == std::string::npos) {
       rules.push_back(TRY(entry_from_here(word, *list)));
     } else {
       rules.push_back(word);

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "launcher/base/io.hpp"
+#include "launcher/box/subordinate_ids.hpp"
 #include "launcher/cli/confirmation.hpp"
 #include "launcher/cli/subcommand.hpp"
 #include "launcher/run/retention.hpp"
@@ -91,6 +92,10 @@ class Pruning {
 Result<int> run_prune(const Arguments& arguments) {
   const Places places = TRY(Places::find());
   const Policy policy = TRY(load_policy({.workspace = "/"}, {}, places)).policy;
+  // An engine's files belong to the user's subordinate ids.
+  if (!list_folder(places.sandbox + "/engines").value_or(Words{}).empty()) {
+    if (const auto entered = enter_subordinate_ids(); !entered) report(entered.error().message);
+  }
   Pruning pruning(arguments);
   for (const auto& items : {stored_logs(places, policy), stored_homes(places)}) {
     for (const StoredItem& item : items) pruning.take(item, [&] { return remove_stored(item); });

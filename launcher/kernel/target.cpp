@@ -146,6 +146,23 @@ Result<std::string> Target::read_entry_link(std::string_view entry) const {
   return path;
 }
 
+Result<std::string> Target::read_entry(std::string_view entry) const {
+  return read_all(TRY(open_entry(entry, O_RDONLY)).get(), 1U << 16U);
+}
+
+// Links are read, not followed: a stat() could wait on a slow file system.
+size_t Target::each_descriptor(
+    const std::function<bool(const std::string&, const std::string&)>& take) const {
+  const auto access = gain_access();
+  const std::string path = entry_path(thread_, "fd");
+  const auto folder = open_file(path, O_PATH | O_DIRECTORY);
+  const Words numbers = folder ? list_folder(path).value_or(Words{}) : Words{};
+  for (const std::string& number : numbers) {
+    if (!take(number, read_link(number, folder->get()).value_or(""))) break;
+  }
+  return numbers.size();
+}
+
 Result<Fd> Target::open_descriptor(int fd) const {
   return open_entry(descriptor_entry(fd), O_PATH);
 }

@@ -64,6 +64,10 @@ class Target {
   Result<Fd> open_entry(std::string_view entry, int flags) const;
   Result<struct stat> stat_entry(std::string_view entry) const;
   Result<std::string> read_entry_link(std::string_view entry) const;
+  Result<std::string> read_entry(std::string_view entry) const;
+  // Calls `take` with each open descriptor's number and link, until it returns false. Gives how many there
+  // are.
+  size_t each_descriptor(const std::function<bool(const std::string&, const std::string&)>& take) const;
   // The file behind one of the thread's descriptors, or its folder for AT_FDCWD, opened with O_PATH.
   Result<Fd> open_descriptor(int fd) const;
   Result<struct stat> stat_descriptor(int fd) const;

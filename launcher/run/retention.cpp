@@ -98,11 +98,15 @@ std::vector<StoredItem> judge_homes(const Places& places, uint64_t least_age) {
     const std::string home = path_in(homes, name), mark = mark_of(home);
     StoredItem item{
         StoredItem::Kind::home, keep, {home, records_of(home)}, read_plain_file(mark).value_or("")};
+    const std::string engine = fmt::format("{}/engines/{}", folder_of(homes), name);
+    const bool has_volumes = ::access(engine.c_str(), F_OK) == 0;
+    // Before the records, which say whose it is.
+    if (has_volumes) item.paths.insert(item.paths.begin() + 1, engine);
     struct stat status{};
     if (is_gone(item.workspace) && ::stat(mark.c_str(), &status) == 0 && age_of(status) >= least_age &&
         !is_held_by_a_run(mark)) {
       Words caches = caches_in(home);
-      item.fate = holds_work(home, caches) ? ask : remove;
+      item.fate = has_volumes || holds_work(home, caches) ? ask : remove;
       if (item.fate == ask && !caches.empty())
         items.push_back({StoredItem::Kind::cache, remove, std::move(caches), item.workspace});
     }

@@ -8,8 +8,6 @@
 namespace execgate {
 namespace {
 
-constexpr size_t largest_process_file = 1U << 16U;
-
 // Zero for anything else.
 unsigned number_in(std::string_view text) {
   unsigned number = 0;
@@ -30,19 +28,20 @@ ProcessFile process_file_at(std::string_view path) {
 }
 
 dev_t terminal_of(pid_t thread) {
-  const std::string line = read_file(fmt::format("/proc/{}/stat", thread), largest_process_file).value_or("");
+  const std::string line = Target(thread).read_entry("stat").value_or("");
   const auto fields = split(std::string_view(line).substr(std::min(line.rfind(')'), line.size())), ' ');
   return fields.size() > 5 ? number_in(fields[5]) : 0;
 }
 
 bool holds_master(const Target& process, unsigned index) {
-  const auto access = process.gain_access();
-  const std::string folder = fmt::format("/proc/{}/", process.thread());
   const std::string wanted = fmt::format("\ntty-index:\t{}\n", index);
-  return std::ranges::any_of(list_folder(folder + "fd").value_or(Words{}), [&](const std::string& fd) {
-    return read_link(folder + "fd/" + fd).value_or("").ends_with("/ptmx") &&
-           read_file(folder + "fdinfo/" + fd, largest_process_file).value_or("").find(wanted) !=
-               std::string::npos;
+  Words masters;
+  process.each_descriptor([&](const std::string& number, const std::string& link) {
+    if (link.ends_with("/ptmx")) masters.push_back(number);
+    return true;
+  });
+  return std::ranges::any_of(masters, [&](const std::string& number) {
+    return process.read_entry("fdinfo/" + number).value_or("").find(wanted) != std::string::npos;
   });
 }
 
