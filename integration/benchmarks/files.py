@@ -1,5 +1,4 @@
-"""What file confinement adds to work on many files: under Landlock alone, with `hide`, and with `ask`."""
-import json
+"""What file confinement adds to work on many real files: in each view, with `hide`, and with `ask`."""
 import subprocess
 from functools import partial
 from typing import Any
@@ -7,7 +6,7 @@ from typing import Any
 from benchmarks.measure import compare, output_of
 from harness import Sandbox
 
-READ_FILES, WRITTEN_FILES, ROUNDS = 100_000, 20_000, 3
+FILES, ROUNDS = 28_700, 5
 HIDE = {"default": "allow", "filesystem": {"hide": [".env"]}}
 ASK = {"default": "allow", "capabilities": {"fileWrite": "ask"}}
 
@@ -36,19 +35,20 @@ def measure(box: Sandbox, title: str, command: str, target: str = "", before: st
         return 1000 * contender()
 
     contenders = {"bare": partial(bare, box, command),
-                  "Landlock alone (--backend preload)": partial(confined, box, command, None, "--backend", "preload")}
-    for name, policy in (("default posture", None), ("fileWrite: ask, approved for the run", ASK), ("hide", HIDE)):
+                  "shared view": partial(confined, box, command, None, "--view", "shared")}
+    for name, policy in (("private view", None), ("fileWrite: ask, approved for the run", ASK), ("hide", HIDE)):
         contenders[name] = partial(confined, box, command, policy)
     compare(title, "ms", {name: partial(sample, run) for name, run in contenders.items()}, ROUNDS, target)
 
 
 def run(box: Sandbox) -> None:
     box.write(".env")
-    for number in range(READ_FILES):
-        box.write(f"tree/{number // WRITTEN_FILES}/{number // 100}/{number}.json", json.dumps({"number": number}))
-    output_of(box, ["bash", "-c", """cd tree; tar cf ../part.tar 0; git init -q; git add .
-                    git -c user.name=a -c user.email=a@example.com -c gc.auto=0 commit -qm files"""])
-    target = "default posture at most 1.1x"
-    measure(box, f"grep -r, {READ_FILES:,} files", "grep -r --exclude-dir=.git 777 tree", target)
-    measure(box, f"git status, {READ_FILES:,} files", "git -C tree status", target)
-    measure(box, f"tar x, {WRITTEN_FILES:,} files", "tar xf part.tar", before="rm -rf 0; sync -f .")
+    output_of(box, ["bash", "-c", f"""
+        find /usr/include /usr/share -type f -readable -size -1024k | head -{FILES} | tar cf files.tar -T -
+        mkdir tree copy; cd tree; tar xf ../files.tar; git init -q; git add .
+        git -c user.name=a -c user.email=a@example.com -c gc.auto=0 -c core.compression=0 commit -qm files"""])
+    target = "at most 1.05x; with hide, 2.2x"
+    measure(box, f"grep -r, {FILES:,} files", "grep -r --exclude-dir=.git sandbox tree", target)
+    measure(box, "ripgrep", "rg sandbox tree")
+    measure(box, "git status", "git -C tree status")
+    measure(box, "tar x", "tar xf files.tar -C copy", "at most 1.05x; with hide, 2x", "rm -rf copy/*; sync -f .")
