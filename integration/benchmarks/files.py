@@ -48,7 +48,7 @@ def run(box: Sandbox) -> None:
         mkdir tree copy; cd tree; tar xf ../files.tar; git init -q; git add .
         git -c user.name=a -c user.email=a@example.com -c gc.auto=0 -c core.compression=0 commit -qm files"""])
     target = "at most 1.05x; with hide, 2.2x"
-    measure(box, f"grep -r, {FILES:,} files", "grep -r --exclude-dir=.git sandbox tree", target)
+    measure(box, f"grep -r, {FILES:,} files", "grep -rI --exclude-dir=.git sandbox tree", target)
     measure(box, "ripgrep", "rg sandbox tree")
     measure(box, "git status", "git -C tree status")
     measure(box, "tar x", "tar xf files.tar -C copy", "at most 1.05x; with hide, 2x", "rm -rf copy/*; sync -f .")
