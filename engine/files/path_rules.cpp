@@ -176,6 +176,7 @@ std::optional<ProtectedPath> PathRules::find_hole() const {
 }
 
 Brokering PathRules::brokering() const {
+  if (hides_command_lines) return Brokering::changes_and_reads;
   if (const auto hole = find_hole()) return hole->hidden ? Brokering::changes_and_reads : Brokering::changes;
   // Under `deny` Landlock alone would do, but it gives no reason and leaves no record.
   return file_write.decision == Decision::allow && !if_enforced ? Brokering::none : Brokering::changes;

@@ -46,7 +46,8 @@ struct PathRules {
   // In the private view: folders such as /tmp, which are the sandbox's own but for what is granted inside
   // them.
   Words private_folders{};
-  Words sockets{};  // and folders of them, to which the private view may send datagrams
+  Words sockets{};                   // and folders of them, to which the private view may send datagrams
+  bool hides_command_lines = false;  // of outside processes, where they share /proc
   // The rules under report-only files, where those would stop a write that these allow.
   std::shared_ptr<const PathRules> if_enforced{};
 

@@ -234,3 +234,13 @@ def test_other_workspaces_homes_are_closed_however_wide_a_run_is(box, wide):
     rules, flags = (policy(read=["~"]), []) if wide == "grant" else (None, ["--workspace", box.home])
     other = box.write(box.home / "other/a", "seen").parent
     assert box.run(f"cat a {kept}", rules, flags, cwd=other).stdout == "seen"
+
+
+def test_neighbours_cannot_read_one_anothers_command_lines(box):
+    other = box.spawn([box.binary, "run", "--neighbours", "--", "sh", "-c", "echo ready; read line", SECRET],
+                      cwd=box.home / "other-project", stdin=-1)
+    assert other.stdout.readline() == "ready\n"
+    look = "cat /proc/*/cmdline /proc/*/task/*/cmdline; ps axww; echo > made"
+    assert SECRET in box.bare(look).stdout
+    seen = box.run(look, flags=["--neighbours"]).stdout
+    assert "ps axww" in seen and SECRET not in seen

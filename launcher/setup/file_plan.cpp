@@ -180,6 +180,8 @@ Result<FilePlan> FilePlan::of(const SetupRequest& request) {
   plan.rules.workspace.insert(plan.rules.workspace.begin(), loaded.workspace);
   grant_system(plan, request);
   if (request.options.has_neighbours) leave_out_neighbours(plan, loaded.workspace);
+  plan.rules.hides_command_lines =
+      request.options.has_neighbours && plan.machine != Machine::own && request.holds_calls();
   grant_policy_entries(plan, loaded);
   if (plan.machine == Machine::own) plan_temporary_folders(plan, request);
   TRY(plan_private_home(plan, request));

@@ -78,7 +78,7 @@ std::string search_path_of(const Environment& environment) {
 Result<std::string> borrowed_system(const View& view, const Environment& environment) {
   Words missing = missing_packages(view, "", search_path_of(environment));
   if (missing.empty()) return "";
-  if (const std::string host(hosts_programs); view.status(host + "/usr/bin")) {
+  if (std::string host(hosts_programs); view.status(host + "/usr/bin")) {
     missing = missing_packages(view, host, engine_search_path);
     if (missing.empty()) return host;
   }

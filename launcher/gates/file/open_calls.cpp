@@ -107,7 +107,8 @@ class OpenCall {
     if ((!broker_.rules().may_read(file.path) && !is_standard_input(file.status) &&
          !broker_.is_own_shared_memory(file.path)) ||
         (is_within(file.path, "/proc") &&
-         !may_read_process_file(file.path, call_->target(), broker_.services().lineages))) {
+         !may_read_process_file(file.path, call_->target(), broker_.services().lineages,
+                                broker_.rules().hides_command_lines))) {
       return leave_to_landlock();
     }
     if (is_controlling_terminal_alias(file.status)) file.fd = TRY(controlling_terminal(call_->target()));

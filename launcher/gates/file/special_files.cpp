@@ -47,13 +47,15 @@ bool holds_master(const Target& process, unsigned index) {
 
 }  // namespace
 
-bool may_read_process_file(std::string_view path, const Target& caller, const Lineages& lineages) {
+bool may_read_process_file(std::string_view path, const Target& caller, const Lineages& lineages,
+                           bool hides_command_lines) {
   static constexpr auto open_to_all = std::to_array<std::string_view>(
       {"", "task", "stat", "statm", "status", "cmdline", "comm", "cgroup", "limits", "loginuid", "mounts",
        "mountinfo", "net", "oom_score", "oom_score_adj"});
   const ProcessFile file = process_file_at(path);
-  return file.thread == 0 || std::ranges::count(open_to_all, file.entry) > 0 ||
-         lineages.is_inside(caller.outer_id(file.thread));
+  const bool is_open =
+      std::ranges::count(open_to_all, file.entry) > 0 && !(hides_command_lines && file.entry == "cmdline");
+  return file.thread == 0 || is_open || lineages.is_inside(caller.outer_id(file.thread));
 }
 
 bool may_write_process_file(std::string_view path, const Target& caller) {

@@ -6,7 +6,8 @@
 namespace execgate {
 
 // For a path in /proc. The supervisor may look into processes that Landlock keeps the sandbox from.
-bool may_read_process_file(std::string_view path, const Target& caller, const Lineages& lineages);
+bool may_read_process_file(std::string_view path, const Target& caller, const Lineages& lineages,
+                           bool hides_command_lines);
 // A process may write its own few files, and a debugger the memory of what it traces.
 bool may_write_process_file(std::string_view path, const Target& caller);
 
