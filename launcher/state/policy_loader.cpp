@@ -7,6 +7,7 @@
 #include "engine/policy/layers.hpp"
 #include "engine/policy/model_hosts.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/base/location.hpp"
 #include "launcher/state/accounts.hpp"
 #include "launcher/state/agent_profiles.hpp"
 #include "launcher/state/organisation_limits.hpp"

@@ -5,6 +5,7 @@
 #include "engine/base/json_document.hpp"
 #include "launcher/base/host_ids.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/base/location.hpp"
 
 namespace execgate {
 namespace {
