@@ -106,3 +106,8 @@ TEST(SettingsFilter, FormatsWithASettingALine) {
 
 }  // namespace
 }  // namespace execgate
+
+TEST(TomlSettings, LettersBeyondAsciiAreNoWhiteSpace) {
+  using namespace execgate;
+  EXPECT_EQ(parse_settings(SettingsFormat::toml, "a = \"\"\"\\\n é я\"\"\"").value()["a"].text, "é я");
+}
