@@ -18,7 +18,8 @@ IN_CONTAINER = ("agents/test_real_agents.py::test_with_no_policy_file", "credent
                 "gate/test_supervisor.py", "network/test_local.py", "network/test_names.py", "network/test_sockets.py",
                 "tanstack/test_adapter.py::test_sandboxes_are_closed", "terminal/test_relay.py", "test_rig.py")
 # And these in one setting only, since the view plays no part in them, or they choose it themselves.
-IN_ONE_SETTING = ("commands/test_spellings.py", "commands/test_tanstack.py", "credentials/test_protocol.py",
+IN_ONE_SETTING = ("agents/test_agent_rules.py", "agents/test_learn.py", "terminal/test_prompt.py",
+                  "commands/test_spellings.py", "commands/test_tanstack.py", "credentials/test_protocol.py",
                   "credentials/test_secret_command.py", "gate/test_check.py", "gate/test_command_line.py", "packaging/",
                   "policy/test_editing.py", "policy/test_export.py", "policy/test_import.py", "policy/test_loading.py",
                   "policy/test_registries.py", "policy/test_schema.py", "preload/", "terminal/test_log.py",
