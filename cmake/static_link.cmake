@@ -1,7 +1,8 @@
-# Links a program as one static, position-independent file.
+# Links a program as one static, position-independent file. Sanitizers rule that out.
 include(CheckCSourceCompiles)
 function(link_statically target)
   if(EXECGATE_SANITIZE)
+    target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/launcher/link/sanitizer_reports.c)
     return()
   endif()
   # Static glibc would load the host's libraries for these. Libraries mention them; execgate must not.

@@ -1,12 +1,14 @@
 """Fixtures for every integration test. The tests need root, to make namespaces and to change user."""
+import contextlib
 import os
+import re
 import signal
 import sys
 
 import pytest
 
 from harness import installed_tools, new_sandbox
-from machine import VIEWS, enter_machine, kept_folders
+from machine import SANITIZER_REPORTS, VIEWS, enter_machine, kept_folders
 from own_processes import refuse_signals_to_strangers
 
 sys.addaudithook(refuse_signals_to_strangers)
@@ -77,11 +79,21 @@ def keep_pytests_folder(tmp_path_factory):
     kept_folders.add(tmp_path_factory.getbasetemp())
 
 
+@contextlib.contextmanager
+def no_sanitizer_report():
+    with SANITIZER_REPORTS.open("w+", errors="replace") as reports:
+        SANITIZER_REPORTS.chmod(0o666)
+        yield
+        if re.search(r"Sanitizer|runtime error", text := reports.read()):
+            pytest.fail(text, pytrace=False)
+
+
 @pytest.fixture(autouse=True)
 def machine(tools, setting):
     """No test can reach a real host, or change the real /etc, /home or /tmp."""
     with enter_machine(setting) as entered:
-        yield entered
+        with no_sanitizer_report() if SANITIZER_REPORTS else contextlib.nullcontext():
+            yield entered
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ import subprocess
 import threading
 
 from container_limits import CAPABILITIES, seccomp_profile
-from harness import SANITIZER_REPORTS, need
+from harness import need
+from machine import SANITIZER_REPORTS
 
 LAPTOP_VARIABLES = {"XDG_RUNTIME_DIR", "EXECGATE_VIEW"}
 numbers = itertools.count()

@@ -16,9 +16,6 @@ from machine import BUILD, SANITIZER_REPORTS, VIEWS, scratch_folder
 from machine import CLONE_NEWNET, CLONE_NEWNS, checked, libc  # noqa: F401 (tests take them from here)
 from own_processes import host_pid
 
-# LeakSanitizer would have to trace the supervisor, which allows nobody to.
-SANITIZER_OPTIONS = {f"{kind}SAN_OPTIONS": f"log_path={SANITIZER_REPORTS}/report:detect_leaks=0"
-                     for kind in ("A", "UB", "T") if SANITIZER_REPORTS}
 needs_release_build = pytest.mark.skipif(bool(SANITIZER_REPORTS), reason="a sanitizer's run time gets in the way")
 USER = 4242
 # What a home folder holds after a while. No sandbox may read the files with HOME_SECRET in them.
@@ -111,7 +108,6 @@ class Sandbox:
         self.control, self.audit_path = self.outside / "control", self.outside / "audit.jsonl"
         self.binary = str(tools / "execgate")
         self.env = {"PATH": f"{self.bin}:{tools}:/usr/bin:/bin:/usr/sbin", "HOME": str(self.home), "LANG": "C.UTF-8"}
-        self.env.update(SANITIZER_OPTIONS)
         if self.setting != "container":
             self.runtime.mkdir(0o700, parents=True, exist_ok=True)
             os.chown(self.runtime, USER, USER)

@@ -11,14 +11,13 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("EXECGATE_BUILD", PROJECT / "build")).resolve()
-# A folder for the reports of a build with sanitizers, so that none is lost in a stderr that a test ignores.
-SANITIZER_REPORTS = os.environ.get("SANITIZER_REPORTS")
+# A build with sanitizers copies its reports to this file, if it is there: see launcher/link/sanitizer_reports.c.
+SANITIZER_REPORTS = Path("/run/sanitizer-reports") if os.environ.get("EXECGATE_SANITIZED") else None
 # Each setting, and the view that execgate gives a run there.
 VIEWS = {"laptop": "private", "shared": "shared", "container": "shared"}
 DEFAULT_SETTING = "laptop"
 # Folders of the real machine that the tests themselves need, wherever they lie.
-kept_folders = {PROJECT, BUILD, (BUILD / "node").resolve(), (PROJECT / "packaging/tanstack/node_modules").resolve(),
-                *([Path(SANITIZER_REPORTS)] if SANITIZER_REPORTS else [])}
+kept_folders = {PROJECT, BUILD, (BUILD / "node").resolve(), (PROJECT / "packaging/tanstack/node_modules").resolve()}
 
 SYSTEM = ["usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "opt", "var", "dev", "proc", "sys"]
 LOCAL_SETTINGS = ["execgate", "claude-code", "codex", "gemini-cli", "opencode", "gitconfig", "npmrc", "pip.conf",

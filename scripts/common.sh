@@ -52,6 +52,6 @@ build() {
 
 # The tests make namespaces and change user, which takes root.
 run_integration_tests() {
-  as_root env PYTHONDONTWRITEBYTECODE=1 EXECGATE_BUILD="${BUILD:-build}" SANITIZER_REPORTS="${SANITIZER_REPORTS:-}" \
+  as_root env PYTHONDONTWRITEBYTECODE=1 EXECGATE_BUILD="${BUILD:-build}" EXECGATE_SANITIZED="${EXECGATE_SANITIZED:-}" \
     /usr/bin/python3 -m pytest -q -n "$(($(nproc) + 1))" "$@"
 }

@@ -1,0 +1,26 @@
+// Linked into a build with sanitizers. It takes nothing from the environment, since the relay has none.
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// LeakSanitizer would have to trace the process, which allows nobody to.
+const char* __asan_default_options(void) {
+  return "detect_leaks=0";
+}
+const char* __ubsan_default_options(void) {
+  return "print_stacktrace=1";
+}
+const char* __tsan_default_options(void) {
+  return "halt_on_error=1";
+}
+
+// Copies a report to the tests' file, so that none is lost in a stderr that nobody reads. The run time is in
+// the middle of it, so this calls nothing that it intercepts.
+__attribute__((no_sanitize("address", "thread", "undefined"))) void __sanitizer_on_print(const char* text) {
+  const long file = syscall(SYS_openat, AT_FDCWD, "/run/sanitizer-reports", O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (file < 0) return;
+  const volatile char* end = text;
+  while (*end != '\0') ++end;
+  syscall(SYS_write, file, text, end - text);
+  syscall(SYS_close, file);
+}
