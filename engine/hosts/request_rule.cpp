@@ -80,8 +80,9 @@ Result<RequestRule> RequestRule::parse(std::string_view text) {
   if (rest.find_first_of("?#") != std::string_view::npos) return fail("a query cannot be part of a rule");
   const size_t slash = rest.find('/');
   if (slash == std::string_view::npos) return fail("it needs a path; /** is every path");
-  RequestRule rule{method, TRY(HostRule::parse(rest.substr(0, slash))),
-                   TRY(RequestPath::parse(rest.substr(slash)))};
+  HostRule host = TRY(HostRule::parse(rest.substr(0, slash)));
+  RequestPath path = TRY(RequestPath::parse(rest.substr(slash)));
+  RequestRule rule{method, std::move(host), std::move(path)};
   for (const std::string& segment : rule.path.segments) {
     if (segment != "**" && segment.find("**") != std::string::npos)
       return fail(

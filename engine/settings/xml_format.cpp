@@ -67,8 +67,12 @@ Result<SettingsNode> parse_xml_settings(std::string_view text) {
   XML_SetUserData(parser, &reader);
   XML_SetElementHandler(parser, XmlReader::start, XmlReader::end);
   XML_SetCharacterDataHandler(parser, XmlReader::characters);
+  // Debian 12's expat lacks the call that newer ones recommend.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   if (XML_Parse(parser, text.data(), static_cast<int>(text.size()), XML_TRUE) != XML_STATUS_OK)
     return fail("line {}: it is not valid XML", XML_GetCurrentLineNumber(parser));
+#pragma GCC diagnostic pop
   return reader.builder.take_root();
 }
 

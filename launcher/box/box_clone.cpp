@@ -7,8 +7,9 @@ namespace execgate {
 namespace {
 
 Result<std::string> run_git(const std::string& folder, Words arguments, Words variables = {}) {
-  arguments.insert(arguments.begin(), {TRY(find_host_program("git", "git")), "-C", folder, "-c",
-                                       "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"});
+  const std::string git = TRY(find_host_program("git", "git"));
+  arguments.insert(arguments.begin(),
+                   {git, "-C", folder, "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"});
   variables.emplace_back("GIT_NO_LAZY_FETCH=1");
   return run_on_host({std::move(arguments), std::move(variables)});
 }

@@ -6,7 +6,8 @@ namespace execgate {
 namespace {
 
 Result<LiveRun> connect_to_run(const std::string& control) {
-  LiveRun run{control, TRY(ControlClient::connect(control))};
+  auto client = TRY(ControlClient::connect(control));
+  LiveRun run{control, std::move(client)};
   TRY(run.client.request_acknowledgement());
   TRY(read_to_acknowledgement(run));
   return run;

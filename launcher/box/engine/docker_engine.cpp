@@ -129,13 +129,9 @@ Result<> DockerEngine::start() {
     return fail("another run's engine is using its images and volumes");
   const EngineCell cell = TRY(EngineCell::plan(services_.sandbox, view));
   Environment environment = services_.sandbox.environment();
-  const Words command{"/bin/sh",
-                      "-c",
-                      engine_script,
-                      "docker-engine",
-                      cell.spare_uids(),
-                      cell.spare_gids(),
-                      TRY(borrowed_system(view, environment))};
+  const std::string borrowed = TRY(borrowed_system(view, environment));
+  const Words command{"/bin/sh",         "-c",    engine_script, "docker-engine", cell.spare_uids(),
+                      cell.spare_gids(), borrowed};
   environment.set("PATH", search_path_of(environment));
   log_ = TRY(owned(::memfd_create("engine", MFD_CLOEXEC), "memfd_create"));
   const auto [ours, theirs] = TRY(open_socket_pair(SOCK_SEQPACKET | SOCK_NONBLOCK));

@@ -74,8 +74,9 @@ Result<ProgramFile> ProgramInspector::describe(const Target& target, int file, c
   if (!readable)
     return Failure(Error{"the program cannot be read, so it cannot be judged",
                          readable.error().code == EACCES ? EPERM : 0});
-  ProgramFile found{
-      .program = {path, TRY(path_of(file))}, .stamp = stamp, .format = TRY(read_format(readable->get()))};
+  std::string real = TRY(path_of(file));
+  auto format = TRY(read_format(readable->get()));
+  ProgramFile found{.program = {path, std::move(real)}, .stamp = stamp, .format = std::move(format)};
   Program& program = found.program;
   program.known_as = TRY(index_.names_of(readable->get(), stamp));
   program.shebang = found.format.shebang;

@@ -39,9 +39,10 @@ bool PrivateUnixAccess::is_private_folder(std::string_view place) const {
 Result<> PrivateUnixAccess::forward_datagrams(EventLoop& loop, const Entry& abstract_name) {
   if (std::ranges::count(forwarders_, abstract_name.text, &Forwarder::name) > 0) return {};
   const auto address = abstract_address(abstract_name.text);
+  Fd inside = TRY(network_.open_socket(AF_UNIX, SOCK_DGRAM));
+  Fd outside = TRY(open_socket(AF_UNIX, SOCK_DGRAM));
   Forwarder& forwarder =
-      forwarders_.emplace_back(Forwarder{abstract_name.text, TRY(network_.open_socket(AF_UNIX, SOCK_DGRAM)),
-                                         TRY(open_socket(AF_UNIX, SOCK_DGRAM))});
+      forwarders_.emplace_back(Forwarder{abstract_name.text, std::move(inside), std::move(outside)});
   // A program inside may have taken the name.
   if (bind(forwarder.inside.get(), address.get(), address.size) != 0) return {};
   forwarder.watch =
