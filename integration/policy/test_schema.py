@@ -20,7 +20,7 @@ EVERY_KEY = {
     "limits": {"processes": 500, "memory": "4G", "time": "2h"},
     "retention": {"logAge": "90d", "logSize": "1G", "homeAge": "unlimited"},
     "http": {"allow": ["GET a.test/**"], "ask": ["* *.a.test:8443/a/*/b"], "deny": ["DELETE a.test/"]},
-    "filesystem": {"read": ["~/a"], "write": ["/"], "hide": [".env"]},
+    "filesystem": {"read": ["~/a"], "write": ["/"], "hide": ["**/.env"]},
     "credentials": [{"env": "TOKEN", "hosts": ["a.test"], "header": "X-Key", "format": "Key %s"}],
 }
 VALUES = [None, True, 2, "", " ", "allow", "ask", "deny", "direct", "judge", [], {}, [1], {"zzzzzz": 1}, RULE]
