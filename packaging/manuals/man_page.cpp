@@ -7,14 +7,21 @@ namespace {
 
 constexpr std::string_view overview = R"(.SH EXIT STATUS
 .B execgate run
-exits with the command's status, or 128+N for signal N; 125 when execgate itself fails, 126 when the command is
-denied, and 127 when it is not found.
+exits with the command's status, or 128+N for signal N; 3 for a denial under \fB\-\-fail\-on\-denial\fR,
+124 at the time limit, 125 when execgate itself fails, 126 when the command is denied, and 127 when it is
+not found.
 .B execgate check
 exits 0 for allow, 2 for ask and 1 for deny.
 .SH ENVIRONMENT
 .TP
 .B EXECGATE_POLICY
 A policy for the run, as with \fB\-\-policy\fR.
+.TP
+.B EXECGATE_VIEW
+The default for \fB\-\-view\fR.
+.TP
+.B EXECGATE_LOGINS
+Set to \fBinside\fR, it leaves an agent's login readable in the sandbox.
 .TP
 .B SSL_CERT_FILE
 The authorities that a host must be certified by before it is sent a credential.
@@ -27,7 +34,7 @@ The organisation's policy, which nothing else can loosen.
 This user's policy for every run.
 .TP
 .I $XDG_STATE_HOME/execgate
-Audit logs, approvals and secrets.
+Audit logs, snapshots, approvals, secrets and logins.
 .SH EXAMPLES
 .nf
 execgate run \-\- claude
