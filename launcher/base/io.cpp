@@ -17,6 +17,11 @@
 
 namespace execgate {
 
+std::string change_stamp(const struct stat& status) {
+  return fmt::format("{}:{}:{}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
+}
+
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode, int folder) {
   const int fd = ::openat(folder, path.c_str(), flags | O_CLOEXEC, mode);
   if (fd < 0) return system_failure(printable(path));

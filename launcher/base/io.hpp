@@ -19,6 +19,9 @@ struct FileId {
   auto operator<=>(const FileId&) const = default;
 };
 
+// Differs after any change to a file.
+std::string change_stamp(const struct stat& status);
+
 // Descriptors are always close-on-exec.
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0, int folder = AT_FDCWD);
 // openat2() with RESOLVE_ flags. Empty, with errno set, where it fails.

@@ -9,11 +9,6 @@ constexpr std::string_view record_format = "execgate-carried 2";
 
 }  // namespace
 
-std::string change_stamp(const struct stat& status) {
-  return fmt::format("{}:{}:{}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec);
-}
-
 CarriedFiles::CarriedFiles(const UntrustedFolder& folder, std::string record_file)
     : folder_(folder), record_file_(std::move(record_file)) {
   const std::string record = read_file(record_file_, UntrustedFolder::max_file_size).value_or("");

@@ -6,9 +6,6 @@
 
 namespace execgate {
 
-// Differs after any change to a file.
-std::string change_stamp(const struct stat& status);
-
 // The copies and links that a start puts into a private home. A record of them, out of the sandbox's reach,
 // spares the next start the unchanged ones, and tells it what the user has deleted.
 class CarriedFiles {

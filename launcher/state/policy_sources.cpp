@@ -116,8 +116,7 @@ std::string organisation_stamp() {
   const auto add = [&](const std::string& path) {
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) return false;
-    stamp += fmt::format("{} {} {}.{}\n", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                         status.st_ctim.tv_nsec);
+    stamp += change_stamp(status) + "\n";
     return true;
   };
   const std::string folder(Places::organisation);
