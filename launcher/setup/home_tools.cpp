@@ -75,11 +75,14 @@ class ToolSettingsCarrier {
   }
 
   void follow_certificates(std::string_view variable, const std::string& path) {
-    const auto text = path.starts_with('/') ? read_plain_file(path) : std::nullopt;
-    if (!text) return;
-    if (text->find("PRIVATE KEY") == std::string::npos) home_.plan.grant_reading(path);
-    const std::string source = home_.source(path);
-    if (!source.empty() && !home_.is_writable(source) && !home_.given_variable(variable) &&
+    const std::string source = path.starts_with('/') ? home_.source(path) : "";
+    if (source.empty()) return;
+    const auto holds_no_key = [&] {
+      const auto text = read_plain_file(source);
+      return text && text->find("PRIVATE KEY") == std::string::npos;
+    };
+    if (home_.plan.rules.may_read(source) || holds_no_key()) home_.plan.grant_reading(path);
+    if (!home_.is_writable(source) && !home_.given_variable(variable) &&
         !home_.secrets.authorities.get(variable))
       home_.secrets.authorities.set(variable, path);
   }
