@@ -86,7 +86,7 @@ std::string Broker::as_rules_spell_it(std::string path) const {
 
 Result<HeldFile> Broker::hold(Fd file) const {
   const struct stat status = TRY(status_of(file.get()));
-  std::string path = TRY(path_of(file.get()));
+  std::string path = TRY(read_link(std::to_string(file.get()), own_descriptors_.get()));
   if (!path.starts_with('/') || (status.st_nlink == 0 && path.starts_with("/memfd:"))) {
     return HeldFile{std::move(file), status, ""};
   }
@@ -101,6 +101,10 @@ Result<HeldFile> Broker::hold(Fd file) const {
   HeldFile held{std::move(file), status, as_rules_spell_it(std::move(path))};
   if (brokering_ != Brokering::none && is_second_proc_mount(held)) return system_failure(held.path, EACCES);
   return held;
+}
+
+Fd Broker::reopen(const HeldFile& file, int flags) const {
+  return Fd(::openat(own_descriptors_.get(), std::to_string(file.fd.get()).c_str(), flags | O_CLOEXEC, 0));
 }
 
 Result<HeldEntry> Broker::hold(FolderEntry entry) const {

@@ -66,6 +66,8 @@ class Broker {
 
   Result<HeldFile> hold(Fd file) const;
   Result<HeldEntry> hold(FolderEntry entry) const;
+  // Empty, with errno set, where it fails.
+  Fd reopen(const HeldFile& file, int flags) const;
   // The file behind a descriptor, without its path, where it is known to be writable.
   std::optional<HeldFile> hold_written(const Target& caller, int fd);
 
@@ -92,6 +94,8 @@ class Broker {
   Brokering brokering_;
   // Known by inode too, for their hard links. Held, so that the numbers are not reused.
   std::map<FileId, std::pair<Fd, std::string>> protected_files_;
+  Fd own_descriptors_{
+      ::open("/proc/self/fd", O_PATH | O_CLOEXEC)};  // spares each call two walks through /proc
   WrittenFiles written_files_;
   SlowEdits slow_edits_{services_.loop};
   std::set<std::string> reported_;  // paths that a report-only file would have stopped, each recorded once

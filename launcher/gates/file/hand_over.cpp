@@ -8,6 +8,7 @@ namespace {
 // The supervisor may not wait, so it opens with O_NONBLOCK and tries until the caller's open would have
 // returned.
 struct Opening {
+  const Broker& broker;
   CallPtr call;
   HeldFile file;
   int flags;
@@ -39,8 +40,8 @@ Result<bool> try_to_open(Opening& opening) {
       return opening.call->fail(EMFILE), true;
     }
     const ActingAs acting = TRY(opening.call->target().act_as());
-    opening.opened.reset(::open(fd_link(opening.file.fd.get()).c_str(),
-                                (flags & ~(O_CREAT | O_NOFOLLOW)) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0));
+    opening.opened =
+        opening.broker.reopen(opening.file, (flags & ~(O_CREAT | O_NOFOLLOW)) | O_NONBLOCK | O_NOCTTY);
     if (!opening.opened && waits && errno == (is_fifo ? ENXIO : EWOULDBLOCK)) return false;
     if (!opening.opened) return opening.call->fail(errno), true;
   }
@@ -51,14 +52,14 @@ Result<bool> try_to_open(Opening& opening) {
   return true;
 }
 
-void try_later(EventLoop& loop, Opening& opening) {
+void try_later(Opening& opening) {
   opening.pause = std::min<std::chrono::microseconds>(opening.pause * 2, std::chrono::milliseconds(20));
-  opening.next_try = loop.after(opening.pause, [&loop, &opening] {
+  opening.next_try = opening.broker.services().loop.after(opening.pause, [&opening] {
     const CallPtr call = opening.call;
     if (!call->is_waiting()) return call->fail(ESRCH);
     // An answer ends the parking, and with it the life of `opening`.
     Listener::handle(call, [&](const CallPtr&) -> Result<> {
-      if (!TRY(try_to_open(opening))) try_later(loop, opening);
+      if (!TRY(try_to_open(opening))) try_later(opening);
       return {};
     });
   });
@@ -66,12 +67,12 @@ void try_later(EventLoop& loop, Opening& opening) {
 
 }  // namespace
 
-Result<> hand_over(EventLoop& loop, const CallPtr& call, HeldFile file, int flags) {
+Result<> hand_over(const Broker& broker, const CallPtr& call, HeldFile file, int flags) {
   if (!call->is_waiting()) return system_failure("the caller", ESRCH);
-  Opening opening{call, std::move(file), flags};
+  Opening opening{broker, call, std::move(file), flags};
   if (TRY(try_to_open(opening))) return {};
   const auto parked = std::make_shared<Opening>(std::move(opening));
-  try_later(loop, *parked);
+  try_later(*parked);
   call->park(Call::Interruption::any_signal, [parked] {});
   return {};
 }

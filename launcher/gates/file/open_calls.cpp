@@ -74,7 +74,7 @@ class OpenCall {
         call_, change, [&broker = broker_](const CallPtr& parked) { return OpenCall(broker, parked).run(); });
   }
 
-  Result<> give(HeldFile file) { return hand_over(broker_.services().loop, call_, std::move(file), flags_); }
+  Result<> give(HeldFile file) { return hand_over(broker_, call_, std::move(file), flags_); }
 
   Result<> open_existing(HeldFile file) {
     const mode_t type = file.status.st_mode;

@@ -21,6 +21,6 @@ Result<Fd> controlling_terminal(const Target& caller);
 
 // Opens a held file in earnest and answers the call with it. Where the kernel would wait, as for the other
 // end of a FIFO, the call is parked.
-Result<> hand_over(EventLoop& loop, const CallPtr& call, HeldFile file, int flags);
+Result<> hand_over(const Broker& broker, const CallPtr& call, HeldFile file, int flags);
 
 }  // namespace execgate
