@@ -17,8 +17,8 @@ def timed(command: str) -> list[str]:
     return ["bash", "-c", line]
 
 
-def bare(box: Sandbox, command: str) -> float:
-    return float(output_of(box, timed(command)))
+def bare(box: Sandbox, command: str, *wrapper: Any) -> float:
+    return float(output_of(box, [*wrapper, *timed(command)]))
 
 
 def confined(box: Sandbox, command: str, policy: dict[str, Any] | None, *flags: str) -> float:
@@ -38,6 +38,7 @@ def measure(box: Sandbox, title: str, command: str, target: str = "", before: st
                   "shared view": partial(confined, box, command, None, "--view", "shared")}
     for name, policy in (("private view", None), ("fileWrite: ask, approved for the run", ASK), ("hide", HIDE)):
         contenders[name] = partial(confined, box, command, policy)
+    contenders["each open handed over, no policy"] = partial(bare, box, command, box.tools / "bare_gate", "--opens")
     compare(title, "ms", {name: partial(sample, run) for name, run in contenders.items()}, ROUNDS, target)
 
 

@@ -37,9 +37,11 @@ def start_and_exit(box: Sandbox) -> None:
         view += ["--symlink", Path(path).readlink(), path] if Path(path).is_symlink() else ["--ro-bind-try", path, path]
     for path in ("/tmp", "/var/tmp", "/dev/shm", str(box.runtime)):
         view += ["--tmpfs", path]
+    view += ["--ro-bind-try", box.tools, box.tools]
     guarded = guard(box, "example.json")
     wrappers = {"bubblewrap, making the same view": ["/usr/bin/bwrap", *view, "--"], "execgate": guarded,
                 "execgate, shared view": [*guarded[:-1], "--view", "shared", "--"],
+                FLOOR: [box.tools / "bare_view", *view, "--", box.tools / "bare_gate"],
                 "tini": ["/usr/bin/tini", "-s", "--"], "bare": []}
     compare("Start and exit of `true`", "us",
             {name: partial(spawn_time, box, [], [*wrapper, "/usr/bin/true"], 40) for name, wrapper in wrappers.items()},
