@@ -40,9 +40,13 @@ Result<> LivePolicy::replace_policy(bool with_machine_layer, Words& left) {
     if (const auto fits = check_options_against(file, options); !fits)
       left.push_back("needs a restart: " + fits.error().message);
   }
-  const bool could_remove = !sandbox_.confines_files && ::geteuid() == 0;
-  if (!could_remove && std::ranges::all_of(organisation, is_trusted))
+  if (!sandbox_.confines_files && ::geteuid() == 0) {
+    if (organisation_stamp_ != loaded.organisation_stamp)
+      left.push_back(fmt::format("needs a restart: the agent can write {}, so it is not read again",
+                                 Places::organisation));
+  } else if (std::ranges::all_of(organisation, is_trusted)) {
     replace_layer(files, Layer::organisation, organisation);
+  }
   if (with_machine_layer && can_be_trusted(machine_policy_path(places), left)) {
     const auto machine = TRY(read_machine_layer(places));
     replace_layer(files, Layer::machine, machine ? std::vector{*machine} : std::vector<PolicyFile>{});
@@ -56,6 +60,8 @@ Result<> LivePolicy::replace_policy(bool with_machine_layer, Words& left) {
     return key.is_limit() && next.*key.value != *policy_.*key.value;
   };
   if (std::ranges::any_of(quantity_keys, differs)) left.emplace_back("needs a restart for the limits");
+  if (next.has_request_rules() && !relay_.has_authority())
+    left.emplace_back("needs a restart to inspect TLS, and until then refuses it at the hosts in `http`");
   earlier_files_.push_back(sandbox_.plan.rules);
   std::ranges::move(files_.follow(*policy_, next), std::back_inserter(left));
   layers_ = std::move(files);

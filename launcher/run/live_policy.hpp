@@ -1,5 +1,6 @@
 #pragma once
 
+#include "launcher/relay/relay_client.hpp"
 #include "launcher/run/live_files.hpp"
 #include "launcher/state/policy_in_force.hpp"
 
@@ -12,11 +13,12 @@ class LivePolicy {
 
   // `adjust`, if there is one, is applied to each new policy.
   LivePolicy(PolicyInForce& policy, const SetupRequest& request, SandboxDescription& sandbox,
-             const Namespaces* namespaces, Adjust adjust)
+             const Namespaces* namespaces, const RelayClient& relay, Adjust adjust)
       : policy_(policy),
         request_(request),
         sandbox_(sandbox),
         files_(request, sandbox, namespaces),
+        relay_(relay),
         adjust_(std::move(adjust)),
         organisation_stamp_(request.loaded.organisation_stamp) {}
 
@@ -33,6 +35,7 @@ class LivePolicy {
   const SetupRequest& request_;
   SandboxDescription& sandbox_;
   LiveFiles files_;
+  const RelayClient& relay_;
   Adjust adjust_;
   std::string organisation_stamp_;
   std::optional<std::vector<PolicyFile>> layers_;  // once they differ from those of the start
