@@ -165,12 +165,13 @@ class Run {
     home_mark_ = mark_home_in_use(sandbox_->plan.private_home, loaded_.workspace);
     trust_ = TRY(PolicyTrust::begin_run(
         loaded_, places_, [this](const std::string& path) { return sandbox_->may_write_on_host(path); }));
-    return namespaces_ ? namespaces_->mount(sandbox_->mounts) : Result<>();
+    return namespaces_ ? namespaces_->start_mounting(sandbox_->mounts) : Result<>();
   }
 
   Result<> open_gates() {
     const GateServices services{loop_, *listener_, backend_->lineages(), *arbiter_};
-    files_ = TRY(FileGate::create(services, request_, *sandbox_, view()));
+    // Only in a box, or with an engine, do the first gates look into the view.
+    if (box_ != nullptr) TRY(namespaces_->finish_mounting());
     network_ = TRY(backend_->guard_network({services, policy_, *sandbox_, relay_, namespaces_.get()}));
     sandbox_->commands.finds_destructive = wants_snapshots(request_);
     judge_.emplace(
@@ -179,6 +180,8 @@ class Run {
         request_.box != nullptr ? view() : View::own());
     judge_->hide([this](const std::string& path) { return sandbox_->hides(path); });
     execs_ = backend_->guard_execs(services, *judge_);
+    if (namespaces_) TRY(namespaces_->finish_mounting());
+    files_ = TRY(FileGate::create(services, request_, *sandbox_, view()));
     return {};
   }
 
@@ -188,14 +191,12 @@ class Run {
       audit_->follow(*policy_);
       control_->approver_groups = policy_->approver_groups;
     });
-    live_.emplace(policy_, request_, *sandbox_, namespaces_.get(), adjust_);
+    live_.emplace(policy_, request_, *sandbox_, namespaces_.get(), relay_, adjust_);
     listener_->before_judging = [this] { live_->follow_organisation(); };
     control_->reload = [this] {
       const std::string_view program = base_name(options_.command.at(0));
       Words left = live_->reload();
       std::ranges::move(secrets_.reload(*policy_), std::back_inserter(left));
-      if (policy_->has_request_rules() && !relay_.has_authority())
-        left.emplace_back("needs a restart to inspect TLS, and until then refuses it at the hosts in `http`");
       return Reloaded{fmt::format("of {} in {} (pid {})", program, loaded_.workspace, ::getpid()), left};
     };
   }

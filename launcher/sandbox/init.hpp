@@ -10,8 +10,8 @@ struct InitRequest {
     begin,          // the ids are mapped; answered
     mount,          // not answered: a failure is kept for `enter`
     enter,          // answered with the root folder
-    open_sockets,   // answered with `count` of them
-    end_processes,  // answered on the other channel, once none is left
+    end_processes,  // answered once none is left
+    open_sockets,  // answered with `count` of them; on a channel of its own, so as not to wait for the mounts
   };
 
   Kind kind;
@@ -30,6 +30,6 @@ using InitAnswerCode = int;
 
 // The life of PID 1: it makes the mounts, opens sockets in the network namespace, and reaps orphans. It takes
 // nothing from the sandbox. When the supervisor goes it exits, and the kernel kills all that is inside.
-[[noreturn]] void run_init(int channel, int end_channel);
+[[noreturn]] void run_init(int steps, int sockets);
 
 }  // namespace execgate

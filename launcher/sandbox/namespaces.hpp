@@ -16,10 +16,13 @@ class Namespaces {
   // `all_ids` gives the sandbox every user of the supervisor's own namespace.
   static Result<std::unique_ptr<Namespaces>> create(bool all_ids = ::geteuid() == 0);
 
-  Result<> mount(std::span<const Mount> mounts);
+  // The init makes the mounts while the caller goes on.
+  Result<> start_mounting(std::span<const Mount> mounts) const;
+  // Waits for them, unless it has already.
+  Result<> finish_mounting();
   // While the sandbox runs.
   Result<> mount_more(std::span<const Mount> mounts) const;
-  // After mount().
+  // After finish_mounting().
   const View& view() const { return view_; }
   // A socket in the sandbox's network namespace, made with every capability there.
   Result<Fd> open_socket(int family, int type, int protocol = 0);
@@ -36,13 +39,11 @@ class Namespaces {
  private:
   Namespaces() = default;
   Result<> map_ids(bool all_ids) const;
-  Result<> tell(const InitRequest& request, std::string_view text = "") const;
-  Result<std::vector<Fd>> ask(const InitRequest& request) const;
 
   pid_t init_ = 0;
   Fd init_handle_;
-  Fd channel_;
-  Fd end_channel_;
+  Fd steps_;
+  Fd sockets_;
   View view_;
   std::map<std::array<int, 3>, std::vector<Fd>> spare_sockets_;
 };

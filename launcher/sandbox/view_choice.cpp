@@ -22,6 +22,8 @@ std::string_view namespace_remedy() {
     return "Allow user namespaces: sysctl kernel.unprivileged_userns_clone=1";
   if (is("user/max_user_namespaces", "0\n"))
     return "Allow user namespaces: sysctl user.max_user_namespaces=10000";
+  if (is("user/max_net_namespaces", "0\n"))
+    return "Allow network namespaces: sysctl user.max_net_namespaces=10000";
   return "Let execgate make user namespaces and mount in them";
 }
 
