@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(execgate VERSION 0.1.0 LANGUAGES C CXX
+project(execgate VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Judges every program, connection and file write of an AI coding agent")
 
 option(EXECGATE_TESTS "Build the tests and their probes" OFF)

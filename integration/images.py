@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 PACKAGING = Path(__file__).parents[1] / "packaging"
-EXECGATE_IMAGE = "registry.example.com/execgate:0.1.0"
+EXECGATE_IMAGE = "registry.example.com/execgate:0.2.0"
 RUN = ["run", "--network=none"]
 # Stands in for the agent: one allowed command, one denied, and what it sees of its key. A busybox
 # shell may run `rm` itself, with no exec, so the path is given.

@@ -87,7 +87,7 @@ def test_question_is_answered_through_exec(podman):
 def test_kubernetes_example(podman):
     need("catatonit")
     example = PACKAGING / "kubernetes"
-    podman.build("registry.example.com/execgate-init:0.1.0", example, "--build-arg", "BASE=busybox")
+    podman.build("registry.example.com/execgate-init:0.2.0", example, "--build-arg", "BASE=busybox")
     podman("tag", "debian", "registry.example.com/agent:1.0")
     podman("secret", "create", "anthropic", "-", input='{"api-key": "bWFkZS11cC1rZXk="}')
     podman("kube", "play", "--network=none", example / "agent.yaml")

@@ -26,7 +26,7 @@ spec:
     seccompProfile: { type: RuntimeDefault }
   initContainers:
     - name: copy-execgate
-      image: registry.example.com/execgate-init:0.1.0
+      image: registry.example.com/execgate-init:0.2.0
       command: [cp, /execgate, /opt/execgate/execgate]
       securityContext:
         allowPrivilegeEscalation: false
