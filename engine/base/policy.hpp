@@ -50,6 +50,8 @@ struct CredentialRule {
 struct Setting {
   Decision decision = Decision::ask;
   std::optional<Layer> layer{};  // none for the default posture
+  // The organisation says `ask` or `deny`, though a stricter layer may be the one that holds.
+  bool is_organisations = false;
 };
 
 constexpr uint64_t unlimited = UINT64_MAX;

@@ -82,6 +82,7 @@ class LayerMerger {
       const bool made_stricter = layer == Layer::organisation && setting.layer && said < setting.decision;
       if (said && !made_stricter) setting = {*said, layer};
     }
+    setting.is_organisations = said_by(Layer::organisation, key) > Decision::allow;
     if (listing_ == nullptr) return;
     bool is_stated = false;
     for (const PolicyFile& file : files_) {
@@ -142,8 +143,8 @@ class LayerMerger {
     const std::string allows_closed = closed(file, "commands.allow");
     const std::string hosts_closed = closed(file, "allowNetwork");
     const std::string inactive = list.decision == Decision::allow ? allows_closed : "";
-    const bool only_tightens = list.decision == Decision::ask && !allows_closed.empty() &&
-                               policy_.fallback.layer == Layer::organisation;
+    const bool only_tightens =
+        list.decision == Decision::ask && !allows_closed.empty() && policy_.fallback.is_organisations;
     for (CommandRule rule : file.rules.*list.rules) {
       rule.only_tightens = only_tightens;
       const Words closed_hosts = hosts_closed.empty() ? Words() : std::exchange(rule.network, {});

@@ -93,7 +93,7 @@ Result<int> run_prune(const Arguments& arguments) {
   const Places places = TRY(Places::find());
   const Policy policy = TRY(load_policy({.workspace = "/"}, {}, places)).policy;
   // An engine's files belong to the user's subordinate ids.
-  if (!list_folder(places.sandbox + "/engines").value_or(Words{}).empty()) {
+  if (!list_folder(places.engines()).value_or(Words{}).empty()) {
     if (const auto entered = enter_subordinate_ids(); !entered) report(entered.error().message);
   }
   Pruning pruning(arguments);

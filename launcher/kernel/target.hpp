@@ -22,6 +22,7 @@ struct TargetContext {
   std::shared_ptr<const Fd> memory{};
   const View* view = nullptr;  // none for the supervisor's own
   bool in_engine = false;      // it may have mount, pid, user and network namespaces of its own making
+  bool kept_apart = false;     // in an engine that may share no Unix socket with the sandbox
 };
 
 // A thread in the sandbox. An error's code is the errno that the kernel would give the thread (EFAULT,

@@ -98,7 +98,7 @@ std::vector<StoredItem> judge_homes(const Places& places, uint64_t least_age) {
     const std::string home = path_in(homes, name), mark = mark_of(home);
     StoredItem item{
         StoredItem::Kind::home, keep, {home, records_of(home)}, read_plain_file(mark).value_or("")};
-    const std::string engine = fmt::format("{}/engines/{}", folder_of(homes), name);
+    const std::string engine = path_in(places.engines(), name);
     const bool has_volumes = ::access(engine.c_str(), F_OK) == 0;
     // Before the records, which say whose it is.
     if (has_volumes) item.paths.insert(item.paths.begin() + 1, engine);

@@ -16,7 +16,8 @@ struct Places {
   std::string sandbox;  // what sandboxes keep between runs: caches and agents' state
   std::string unusable_state{};  // the usual state folder, where it exists but had to be passed over
 
-  std::string audit() const { return state + "/audit"; }  // the default logs, TIME-PID.jsonl
+  std::string audit() const { return state + "/audit"; }        // the default logs, TIME-PID.jsonl
+  std::string engines() const { return sandbox + "/engines"; }  // images and volumes, named as the homes are
 
   static constexpr std::string_view organisation = "/etc/execgate";
   static Result<Places> find();
