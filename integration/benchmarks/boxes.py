@@ -1,5 +1,6 @@
-"""Starting a box against podman, and a build in the run's engine against plain rootless Docker."""
+"""Starting a box against podman, work in it, and a build in the run's engine against plain rootless Docker."""
 import shutil
+from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import compare, output_of, seconds
@@ -10,6 +11,18 @@ STEP = "RUN i=0; while [ $i -lt 10 ]; do i=$((i + 1)); /bin/busybox gzip -c /bin
 # The engine has started by the time that the clock does.
 BUILD = ("docker import image.tar small > /dev/null && start=$(date +%s%N) && docker build -q --no-cache app "
          "> /dev/null && echo $(( ($(date +%s%N) - start) / 1000000 ))")
+
+
+def work_in_a_box(box: Sandbox) -> None:
+    for program in (box.tools / "spawn_many", "/bin/busybox"):
+        shutil.copy(program, box.ws)
+    output_of(box, ["sh", "-c", "tar cf files.tar -C /usr include; tar xf files.tar"])
+    wrappers = {"bare": [], "private view": [box.binary, "run", "--"], "box": [box.binary, "run", "--box", "dev", "--"]}
+    for title, count, command in (("A spawn", 300, ["true"]), ("grep -r", 2, ["grep", "-rLF", "", "include"]),
+                                  ("tar x", 1, ["tar", "xf", "files.tar"])):
+        work = ["./spawn_many", str(count), "1", "0", "./busybox", *command]
+        compare(title, "us", {name: partial(lambda argv: float(output_of(box, argv).split()[-1]), [*wrapper, *work])
+                              for name, wrapper in wrappers.items()}, 7)
 
 
 def start_a_box(box: Sandbox) -> None:
@@ -29,6 +42,7 @@ def start_a_box(box: Sandbox) -> None:
         compare("Start an existing box, and run `true`", "ms", {
             "execgate run --box": lambda: seconds(box, [box.binary, "run", "--box", "dev", "--", "true"]) * 1000,
             "podman start, podman exec": podman}, 5, "podman at least 5x")
+        work_in_a_box(box)
     finally:
         boxes.end_podmans_process()
 

@@ -69,6 +69,7 @@ def added_per_exec(box: Sandbox) -> None:
         "sudo with intercept": partial(spawn_time, box, ["sudo"], true, 300, user=0, group=0),
         "execgate": partial(spawn_time, box, simple, true, 300),
         FLOOR: partial(spawn_time, box, [box.tools / "bare_gate"], true, 300),
+        "execgate, shared view": partial(spawn_time, box, [*simple[:-1], "--view", "shared", "--"], true, 300),
         "execgate, 10,000 rules": partial(spawn_time, box, large, true, 300),
         "execgate, 50 processes deep": partial(spawn_time, box, simple, true, 300, 1, 50),
         "bare, 64 at once": partial(spawn_time, box, [], true, 1280, 64),
