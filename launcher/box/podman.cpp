@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "engine/base/numbers.hpp"
 #include "launcher/base/descriptor_passing.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/box/host_programs.hpp"
@@ -22,12 +23,9 @@ struct PodmanMount {
 };
 
 // Pids and namespaces' numbers are reused, but not together with the time of a process's start.
-std::string signature_of(std::string_view process) {
-  const std::string line = read_file(fmt::format("/proc/{}/stat", process), 4096).value_or("");
-  const auto fields = split(std::string_view(line).substr(std::min(line.rfind(')'), line.size())), ' ');
-  constexpr size_t start_time = 20;
+std::string signature_of(pid_t process) {
   return fmt::format("{}@{}", read_link(fmt::format("/proc/{}/ns/mnt", process)).value_or("none"),
-                     fields.size() > start_time ? fields[start_time] : "");
+                     process_stat_field(process, StatField::start_time));
 }
 
 // `note` has three lines: the process, its signature, and the path.
@@ -36,7 +34,8 @@ Result<PodmanMount> take_mount(const std::string& note) {
   if (lines.size() != 3) return fail("podman did not say where it is");
   Fd user = TRY(open_file(fmt::format("/proc/{}/ns/user", lines[0]), O_RDONLY));
   const Fd mounts = TRY(open_file(fmt::format("/proc/{}/ns/mnt", lines[0]), O_RDONLY));
-  if (signature_of(lines[0]) != lines[1]) return fail("podman's process has ended");
+  if (signature_of(static_cast<pid_t>(number_in(lines[0]))) != lines[1])
+    return fail("podman's process has ended");
   auto [ours, theirs] = TRY(open_socket_pair(SOCK_SEQPACKET));
   const pid_t child = ::fork();
   TRY(checked(child, "fork"));
@@ -63,7 +62,7 @@ Result<std::string> mount_container(const std::string& container) {
   const size_t end = said.find('\n');
   // The oldest, as a rule.
   for (const pid_t process : all_processes()) {
-    const std::string signature = signature_of(std::to_string(process));
+    const std::string signature = signature_of(process);
     if (end != std::string::npos && signature.starts_with(said.substr(0, end)))
       return fmt::format("{}\n{}{}", process, signature, said.substr(end));
   }

@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <charconv>
 #include <functional>
 
+#include "engine/base/numbers.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/base/tree_walk.hpp"
 #include "launcher/box/host_programs.hpp"
@@ -24,12 +24,6 @@ struct IdRange {
   uint64_t count = 0;
 };
 
-uint64_t id_in(std::string_view text) {
-  uint64_t number = 0;
-  std::from_chars(text.begin(), text.end(), number);
-  return number;
-}
-
 Result<std::vector<IdRange>> granted_ranges(const std::string& file) {
   const char* variable = std::getenv("USER");
   const std::string name =
@@ -39,7 +33,7 @@ Result<std::vector<IdRange>> granted_ranges(const std::string& file) {
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(line, ':');
     if (fields.size() == 3 && (fields[0] == name || fields[0] == std::to_string(::geteuid())))
-      ranges.push_back({id_in(fields[1]), id_in(fields[2])});
+      ranges.push_back({number_in(fields[1]), number_in(fields[2])});
   }
   if (!ranges.empty()) return ranges;
   return fail(
@@ -138,7 +132,7 @@ Result<> enter_subordinate_ids_below(const Fd& podmans_namespace) {
       const std::string podmans = TRY(read_file(fmt::format("/proc/self/{}", name), max_id_file));
       for (const std::string_view line : split(podmans, '\n')) {
         const auto fields = split(line, ' ');
-        if (id_in(fields.at(0)) != 0) ranges.push_back({id_in(fields[0]), id_in(fields.at(2))});
+        if (number_in(fields.at(0)) != 0) ranges.push_back({number_in(fields[0]), number_in(fields.at(2))});
       }
       if (ranges.empty())
         return fail("podman does not use your subordinate ids yet: run `podman system migrate`");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "engine/base/numbers.hpp"
 #include "launcher/base/io.hpp"
 
 namespace execgate {
@@ -67,6 +68,14 @@ Result<ProcessStatus> read_process_status(pid_t thread) {
   return status;
 }
 
+uint64_t process_stat_field(pid_t thread, StatField field) {
+  const std::string line = read_file(fmt::format("/proc/{}/stat", thread), 4096).value_or("");
+  // The second field is the thread's name, which may hold anything.
+  const auto fields = split(std::string_view(line).substr(std::min(line.rfind(')'), line.size())), ' ');
+  const size_t index = static_cast<size_t>(field) - 2;
+  return index < fields.size() ? number_in(fields[index]) : 0;
+}
+
 bool has_mixed_ids(pid_t thread) {
   const auto status = read_process_status(thread);
   const auto mixed = [](const auto& ids) { return ids[0] != ids[1] || ids[0] != ids[2]; };
@@ -91,10 +100,7 @@ bool may_still_be_in_call(pid_t thread, int call_number) {
 std::vector<pid_t> all_processes() {
   std::vector<pid_t> processes;
   for (const std::string& name : list_folder("/proc").value_or(Words{})) {
-    pid_t process = 0;
-    if (std::from_chars(name.data(), name.data() + name.size(), process).ec == std::errc{}) {
-      processes.push_back(process);
-    }
+    if (const auto process = static_cast<pid_t>(number_in(name))) processes.push_back(process);
   }
   return processes;
 }

@@ -44,6 +44,10 @@ struct ProcessStatus {
 };
 
 Result<ProcessStatus> read_process_status(pid_t thread);
+// Fields of /proc/PID/stat, as proc(5) numbers them.
+enum class StatField { terminal = 7, start_time = 22 };
+// Zero where it cannot be read.
+uint64_t process_stat_field(pid_t thread, StatField field);
 // As after seteuid. Only CAP_SYS_PTRACE lets such a thread be read or attached to.
 bool has_mixed_ids(pid_t thread);
 // The number of the call that a thread sleeps in, or -1 for none. Nothing where it runs or cannot be read.

@@ -3,8 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-#include <charconv>
-
+#include "engine/base/numbers.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/gates/socket/sockets/socket_census.hpp"
 
@@ -14,12 +13,6 @@ namespace {
 constexpr size_t largest_table = size_t{256} << 20U;
 constexpr std::chrono::milliseconds time_to_share_a_look(200);
 constexpr size_t max_owners_remembered = 4096;
-
-uint64_t number_in(std::string_view text, int base) {
-  uint64_t number = 0;
-  std::from_chars(text.begin(), text.end(), number, base);
-  return number;
-}
 
 // Written as words of 32 bits in the host's order.
 Address address_in(std::string_view hex) {
@@ -58,7 +51,7 @@ Result<ListedSockets> sockets_on_port(std::string_view table, uint16_t port) {
     const auto columns = split(line, ' ');
     if (columns.size() <= inode_column || !columns[local_column].ends_with(ending)) continue;
     const auto local = columns[local_column];
-    const ino_t inode = number_in(columns[inode_column], 10);
+    const ino_t inode = number_in(columns[inode_column]);
     sockets.push_back({.inode = inode,
                        .cookie = inode,
                        .state = static_cast<int>(number_in(columns[state_column], 16)),
@@ -127,7 +120,7 @@ Result<ListedSockets> ProcUnixAccess::sockets_at(std::string_view name, int file
     if (columns.size() <= inode_column + 1) continue;
     if (type != SOCK_DGRAM && (number_in(columns[flags_column], 16) & accepts_connections) == 0) continue;
     const std::string_view bound(columns[inode_column + 1].begin(), line.end());
-    const ino_t inode = number_in(columns[inode_column], 10);
+    const ino_t inode = number_in(columns[inode_column]);
     if (file < 0 ? bound == place : is_bound_at(bound, place, id)) sockets.push_back({inode, inode});
   }
   return sockets;
