@@ -8,15 +8,17 @@ namespace execgate {
 namespace {
 
 // Only `*` is a wildcard, since brackets are common in the names of routes.
-bool matches_name(const std::string& pattern, std::string_view name) {
+bool matches_name(const std::string& pattern, std::string_view name, int flags) {
   std::string escaped;
   for (const char c : pattern)
     escaped += c == '[' || c == '?' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  return ::fnmatch(escaped.c_str(), std::string(name).c_str(), 0) == 0;
+  return ::fnmatch(escaped.c_str(), std::string(name).c_str(), flags) == 0;
 }
 
+enum class Match { none, possibly_below, whole };
+
 // A match for a folder is one for all in it.
-bool matches_start(std::span<const std::string> pattern, std::string_view path) {
+Match match_start(std::span<const std::string> pattern, std::string_view path, int flags = 0) {
   // Bit N: the first N components of the pattern match the names so far.
   std::vector<bool> reached(pattern.size() + 1);
   reached[0] = true;
@@ -26,14 +28,18 @@ bool matches_start(std::span<const std::string> pattern, std::string_view path) 
       if (!reached[at]) continue;
       if (pattern[at] == "**") {
         next[at] = reached[at + 1] = true;
-      } else if (matches_name(pattern[at], name)) {
+      } else if (matches_name(pattern[at], name, flags)) {
         next[at + 1] = true;
       }
     }
-    if (reached.back() || next.back()) return true;
+    if (reached.back() || next.back()) return Match::whole;
     reached = std::move(next);
   }
-  return false;
+  return std::ranges::count(reached, true) > 0 ? Match::possibly_below : Match::none;
+}
+
+bool is_within_any(std::string_view path, const Words& folders) {
+  return std::ranges::any_of(folders, [&](const auto& folder) { return is_within(path, folder); });
 }
 
 const std::string* workspace_around(const PathRules& rules, std::string_view path) {
@@ -68,12 +74,22 @@ Ruling workspace_ruling(const Setting& setting) {
 }  // namespace
 
 bool PathGrant::covers(std::string_view other) const {
-  return is_within(other, path) &&
-         std::ranges::none_of(except, [&](const auto& out) { return is_within(other, out); });
+  return is_within(other, path) && !is_within_any(other, except);
 }
 
 bool ProtectedPath::covers(std::string_view other) const {
-  return is_within(other, path) && (pattern.empty() || matches_start(pattern, other.substr(path.size())));
+  return is_within(other, path) && !is_within_any(other, except) &&
+         (pattern.empty() || match_start(pattern, other.substr(path.size())) == Match::whole);
+}
+
+bool ProtectedPath::matches_but_for_case(std::string_view other) const {
+  return !pattern.empty() && is_within(other, path) &&
+         match_start(pattern, other.substr(path.size()), FNM_CASEFOLD) == Match::whole;
+}
+
+bool ProtectedPath::reaches_into(std::string_view folder) const {
+  return is_within(path, folder) || (!pattern.empty() && is_within(folder, path) &&
+                                     match_start(pattern, folder.substr(path.size())) != Match::none);
 }
 
 bool PathRules::is_private(std::string_view path) const {
@@ -151,10 +167,7 @@ std::optional<ProtectedPath> PathRules::find_hole() const {
       return ProtectedPath{grant.except[0]};
   }
   for (const ProtectedPath& protection : protected_paths) {
-    const auto overlaps = [&](const std::string& granted) {
-      return is_within(protection.path, granted) ||
-             (!protection.pattern.empty() && is_within(granted, protection.path));
-    };
+    const auto overlaps = [&](const std::string& granted) { return protection.reaches_into(granted); };
     if (protection.hidden && (protection.layer || !has_mounts) &&
         (std::ranges::any_of(workspace, overlaps) ||
          std::ranges::any_of(grants, overlaps, &PathGrant::path))) {

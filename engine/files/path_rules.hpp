@@ -29,8 +29,13 @@ struct ProtectedPath {
   std::string rule{};
   std::optional<Layer> layer{};  // none for execgate's own protections
   Words pattern{};  // if any: only what these components match below `path`; `**` is any number of them
+  Words except{};   // folders below it that it leaves out
 
   bool covers(std::string_view other) const;
+  // Whether the pattern would match on a file system that ignores case.
+  bool matches_but_for_case(std::string_view other) const;
+  // Whether it names the folder or something in it, or its pattern could.
+  bool reaches_into(std::string_view folder) const;
 };
 
 // The calls that the supervisor must do in the sandbox's stead, because Landlock can neither leave a hole in

@@ -175,3 +175,24 @@ def test_an_entry_that_matches_nothing_is_named_and_still_holds(box):
     box.write(".env", SECRET), box.write("later/a.pem", SECRET)
     result = box.finish(run, input="\n")
     assert result.stdout == "" and result.stderr.count("matches nothing") == 2
+
+
+def test_a_link_that_a_pattern_matches_hides_what_it_leads_to(box):
+    box.write("settings/local", SECRET), box.write("app/a", "seen")
+    (box.ws / "app/.env").symlink_to("../settings/local")
+    assert output(box.run("cat app/.env settings/local app/a", policy(hide=["**/.env"]))) == "seen"
+
+
+@pytest.mark.only(view="private", reason="only it shows the user's stores")
+@pytest.mark.parametrize("pattern, seen", [("~/.m2/**/acme", ""), ("~/.m2/*.xml", SECRET)])
+def test_a_pattern_that_reaches_into_a_package_store_keeps_it_out(box, pattern, seen):
+    box.write(box.home / ".m2/repository/com/acme/a.jar", SECRET)
+    assert box.run("cat ~/.m2/repository/com/acme/a.jar", policy(hide=[pattern])).stdout == seen
+
+
+@pytest.mark.only(setting="laptop", reason="the view plays no part")
+def test_the_start_opens_no_fifo_that_stands_for_gits_index(box):
+    box.write(".env"), box.write(".git/HEAD")
+    os.mkfifo(box.outside / "fifo", 0o644)
+    (box.ws / ".git/index").symlink_to(box.outside / "fifo")
+    assert "hidden file: not a regular file" in box.run("true", policy(hide=[".env"])).stderr

@@ -196,9 +196,13 @@ def test_in_a_container_the_view_goes_by_what_it_allows(box):
     assert box.bare(script).stdout == "ran\n"
 
 
-def test_roots_sandbox_reads_only_what_all_may_in_etc_and_opt(box):
+@pytest.fixture
+def roots_opt(box):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=755", "none", "/opt"], check=True)
     box.user = 0
+
+
+def test_roots_sandbox_reads_only_what_all_may_in_etc_and_opt(box, roots_opt):
     for path, mode in [("/etc/app/open", 0o644), ("/etc/app/key", 0o640), ("/opt/app/conf/key", 0o600),
                        ("/opt/app/closed/key", 0o644), ("/opt/app/open", 0o644)]:
         box.write(path, "open\n" if path.endswith("open") else SECRET, mode)
@@ -244,3 +248,62 @@ def test_neighbours_cannot_read_one_anothers_command_lines(box):
     assert SECRET in box.bare(look).stdout
     seen = box.run(look, flags=["--neighbours"]).stdout
     assert "ps axww" in seen and SECRET not in seen
+
+
+@on_a_laptop
+def test_roots_closed_file_stays_closed_when_the_host_replaces_it(box, roots_opt):
+    box.write("/etc/key", SECRET, 0o600), box.write("/etc/open", "open\n")
+    Path("/etc/link").symlink_to("open")
+    run = box.start("echo ready; read -r; cat /etc/key /etc/key- /etc/link; whoami", stdin=-1)
+    assert run.stdout.readline() == "ready\n"
+    Path("/etc/key").rename("/etc/key-")
+    box.write("/etc/key+", SECRET, 0o600).rename("/etc/key")
+    assert box.finish(run, input="\n").stdout == "open\nroot\n"
+
+
+@on_a_laptop
+def test_a_folder_in_opt_that_is_too_large_to_search_is_closed_to_root_but_for_its_programs(box, roots_opt):
+    box.write("/opt/large/bin/tool", "#!/bin/sh\necho ran\n", 0o755), box.write("/opt/small/a", "small\n")
+    box.write("/opt/large/data/a", "large\n"), box.write("/opt/large/data/deep/key", SECRET, 0o600)
+    for number in range(10_000):
+        os.mknod(f"/opt/large/data/{number}", 0o644)
+    script, env = "tool; cat /opt/{small/a,large/data/a}", {"PATH": f"/opt/large/bin:{box.env['PATH']}"}
+    result = box.run(script + " /opt/large/data/deep/key", env=env)
+    assert result.stdout == "ran\nsmall\n" and "on PATH: /opt/large. " in result.stderr
+    for options in ({"policy": policy(read=["/opt/large"])}, {"cwd": "/opt/large/data"}):
+        result = box.run(script, env=env, **options)
+        assert (result.stdout, result.stderr) == ("ran\nsmall\nlarge\n", "")
+
+
+@on_a_laptop
+@pytest.mark.parametrize("folder", ["/tmp", "/dev", "/"])
+def test_a_folder_around_the_temporary_ones_can_be_read(box, folder):
+    theirs = box.write("/tmp/theirs", "theirs\n")
+    result = box.run("echo own > $TMPDIR/a; cat $TMPDIR/a /tmp/theirs; echo x >> /tmp/theirs", policy(read=[folder]),
+                     env={"XDG_RUNTIME_DIR": "/run/user/missing"})
+    assert result.stdout.startswith("own\ntheirs\n" if folder == "/tmp" else "own\n")
+    assert theirs.read_text() == "theirs\n"
+
+
+@private
+def test_the_way_to_the_workspace_cannot_be_moved_or_closed_for_good(box):
+    box.ws = box.write(box.home / "code/app/a", "seen\n").parent
+    assert "busy" in box.run("mv ~/code ~/moved; chmod 0 ~/code").stderr
+    assert output(box.run("cat ~/code/app/a", env={"HOME": ""})) == "seen\n"
+
+
+@on_a_laptop
+def test_a_workspace_that_holds_the_state_has_no_way_to_other_workspaces_files(box):
+    env, top = {"XDG_STATE_HOME": str(box.ws / "state")}, box.ws / "state/execgate-sandbox"
+    run = box.spawn([box.binary, "run", "--", "bash", "-c", f"""echo own > ~/a; cat ~/a; read -r; grep -rh canary {top}
+        ln -s /etc {top}/homes/planted; touch {top}/records/planted; mv {top} moved"""], env=env, stdin=-1)
+    assert run.stdout.readline() == "own\n"
+    output(box.run(f"echo {SECRET} > ~/kept", env=env, cwd=box.home / "other-project"))
+    assert box.finish(run, input="\n").stdout == ""
+    assert len(list(top.glob("homes/*/kept"))) == 1 and not list(top.glob("*/planted"))
+
+
+@private
+def test_the_hosts_ipc_objects_are_not_listed_where_opens_are_brokered(box):
+    output(box.bare("ipcmk -Q; ipcmk -Q"))
+    assert output(box.run("ipcmk -Q; ipcs", policy_hiding(box, [".hidden"]))).count("0x") == 1

@@ -16,9 +16,9 @@ CONNECT = "python3 -c 'import socket; socket.create_connection((\"127.0.0.1\", {
 class Shell:
     """A run that takes one line at a time."""
 
-    def __init__(self, box, policy=None, flags=()):
+    def __init__(self, box, policy=None, flags=(), **options):
         loop = 'while read -r line; do (eval "$line") </dev/null 2>&1; echo "status $?"; done'
-        self.run = box.start(loop, policy, ["--ask-timeout", "0", *flags], stdin=-1)
+        self.run = box.start(loop, policy, ["--ask-timeout", "0", *flags], stdin=-1, **options)
         assert self("true")
 
     def __call__(self, line):
@@ -136,6 +136,18 @@ def test_a_path_is_hidden_at_once(box, policy):
     change(box, "deny", "read", "token")
     shell("mv keys moved; cat keys/a moved/a token ~/notes/private/a")
     assert "canary" not in shell.output
+
+
+@private_view
+def test_a_closed_path_is_closed_from_the_current_folder_too_or_the_command_says_so(box):
+    box.write("app/keys/a", "canary"), box.write("app/more/a"), box.write(box.home / ".m2/repository/a")
+    shell = Shell(box, flags=["--workspace", box.ws], cwd=box.ws / "app")
+    assert "restart" not in change(box, "deny", "read", box.ws / "app/keys")
+    assert not shell("cat keys/a") and not shell("touch $PWD/keys/b")
+    assert "still reaches it from its current folder" in change(box, "deny", "read", box.ws / "app/more")
+    assert "needs a restart to hide" in change(box, "deny", "read", "~/.m2/repository")
+    assert "needs a restart to read" in change(box, "allow", "read", "/tmp")
+    assert shell("touch /tmp/a")
 
 
 @private_view

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "launcher/base/io.hpp"
 #include "launcher/base/path_walker.hpp"
@@ -69,15 +70,29 @@ std::string path_in(std::string_view folder, std::string_view name) {
   return std::string(folder).append(folder.ends_with('/') || name.empty() ? "" : "/").append(name);
 }
 
-std::optional<std::string> read_plain_file(const std::string& path) {
-  constexpr off_t largest = 1 << 20;
-  struct stat status{};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > largest)
-    return std::nullopt;
-  const Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  std::string text(status.st_size, '\0');
-  if (::read(file.get(), text.data(), text.size()) != status.st_size) return std::nullopt;
-  return text;
+Result<std::string> read_regular_file(const std::string& path, size_t limit, Links links) {
+  const Fd file =
+      links == Links::refuse ? open_real_path(path) : Fd(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (!file) return system_failure("open");
+  const struct stat status = TRY(status_of(file.get()));
+  if (!S_ISREG(status.st_mode)) return fail("not a regular file");
+  if (std::cmp_greater(status.st_size, limit)) return fail("larger than {} bytes", limit);
+  // The kernel's own files have no size, and reading one can have effects.
+  if (status.st_size == 0) return "";
+  return read_all(TRY(open_file(fd_link(file.get()), O_RDONLY | O_NONBLOCK)).get(), limit);
+}
+
+std::optional<std::string> read_plain_file(const std::string& path, Links links) {
+  auto text = read_regular_file(path, 1 << 20, links);
+  return text ? std::optional(std::move(*text)) : std::nullopt;
+}
+
+Fd open_real_path(const std::string& path, int root) {
+  if (Fd file = open_without_links(path, root); file || errno != ENOSYS) return file;
+  Fd file(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (!file || path_of(file.get()).value_or("") == path) return file;
+  errno = ELOOP;
+  return {};
 }
 
 Fd open_without_links(const std::string& path, int root) {

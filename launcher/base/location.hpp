@@ -20,10 +20,16 @@ Location locate(const std::string& path, int root = AT_FDCWD);
 // `name` itself where that is absolute.
 std::string path_in(std::string_view folder, std::string_view name);
 
-// For a small file of settings. Nothing for any other kind of file: the sandbox may have left a FIFO there.
-std::optional<std::string> read_plain_file(const std::string& path);
+// For a file that a sandbox could have replaced: it opens nothing but a regular file, so no FIFO or device.
+// With Links::refuse, `path` is real, and a link that has been put on the way since is an error.
+enum class Links { follow, refuse };
+Result<std::string> read_regular_file(const std::string& path, size_t limit, Links links);
+// The same for a small file of settings.
+std::optional<std::string> read_plain_file(const std::string& path, Links links = Links::follow);
 
 // With O_PATH. Fails with ELOOP at any symbolic link.
 Fd open_without_links(const std::string& path, int root = AT_FDCWD);
+// The same, also inside another run, where openat2() fails.
+Fd open_real_path(const std::string& path, int root = AT_FDCWD);
 
 }  // namespace execgate

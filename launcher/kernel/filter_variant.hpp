@@ -53,6 +53,7 @@ enum class Gate {
   file_open,
   file_entry,
   file_attribute,
+  file_status,
 };
 
 }  // namespace execgate

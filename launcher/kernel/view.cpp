@@ -39,6 +39,10 @@ Result<struct stat> View::status(const std::string& path, int flags) const {
   return status_of(TRY(open(path, O_PATH | flags)).get());
 }
 
+bool View::holds(pid_t process) const {
+  return root_ && pid_namespace_of(process) == pid_namespace_;
+}
+
 pid_t View::outer_id(pid_t thread, pid_t namer) const {
   if (!root_ || thread <= 0) return thread;
   const FileId wanted = namer != 0 ? pid_namespace_of(namer) : pid_namespace_;

@@ -21,6 +21,8 @@ class View {
   Result<struct stat> status(const std::string& path, int flags = 0) const;  // O_NOFOLLOW is for lstat
   Location locate(const std::string& path) const { return execgate::locate(path, root()); }
 
+  // Whether one of the supervisor's ids is that of a process in the private view.
+  bool holds(pid_t process) const;
   // The supervisor's id for a thread that the sandbox names. Zero where there is none.
   // `namer` is the thread that names it, where that may have a pid namespace below the view's.
   pid_t outer_id(pid_t thread, pid_t namer = 0) const;

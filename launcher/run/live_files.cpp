@@ -1,7 +1,10 @@
 #include "launcher/run/live_files.hpp"
 
+#include <sys/statvfs.h>
+
 #include <algorithm>
 
+#include "launcher/kernel/process_status.hpp"
 #include "launcher/setup/closed_files.hpp"
 #include "launcher/setup/mount_changes.hpp"
 
@@ -16,6 +19,29 @@ std::vector<Entry> only_in(const std::vector<Entry>& entries, const std::vector<
     if (entry.layer != Layer::profile && known.insert(entry.text).second) found.push_back(entry);
   }
   return found;
+}
+
+// Which file, and whether its mount is read-only.
+std::optional<std::pair<FileId, bool>> file_and_access(const Result<Fd>& file) {
+  struct stat status{};
+  struct statvfs system{};
+  if (!file || ::fstat(file->get(), &status) != 0 || ::fstatvfs(file->get(), &system) != 0)
+    return std::nullopt;
+  return std::pair(FileId::of(status), (system.f_flag & ST_RDONLY) != 0);
+}
+
+// A new mount does not move a process whose current folder lies below it.
+Result<> check_current_folders(const View& view, const std::string& closed) {
+  for (const pid_t process : all_processes()) {
+    const std::string link = fmt::format("/proc/{}/cwd", process);
+    const std::string folder = view.holds(process) ? read_link(link).value_or("") : "";
+    if (folder.empty() || !(is_within(folder, closed) || is_within(closed, folder))) continue;
+    const std::string rest = closed.substr(folder == "/" ? 0 : std::min(folder.size(), closed.size()));
+    const auto reached = file_and_access(open_file(link + rest, O_PATH));
+    if (reached && reached != file_and_access(view.open(folder + rest, O_PATH)))
+      return fail("process {} still reaches it from its current folder", process);
+  }
+  return {};
 }
 
 }  // namespace
@@ -70,6 +96,8 @@ Result<> LiveFiles::grant(const Entry& entry, Access access) {
   if (plan.is_forgeable(location)) return fail("it is reached by a link that the sandbox can change");
   if (std::ranges::any_of(plan.unreachable, is_around)) return {};
   if (is_within(request_.places.sandbox, path)) return fail("it holds the sandbox's own folders");
+  if (access == Access::read && std::ranges::count(plan.temporary_folders, path) > 0)
+    return fail("the sandbox has a folder of its own there");
   // Landlock's grants cannot grow, but they cover what is mounted below a folder of the sandbox's own.
   if (access == Access::write && brokering_ == Brokering::none && !plan.rules.in_write_area(path) &&
       std::ranges::none_of(sandbox_.files.private_folders, is_around)) {
@@ -87,19 +115,32 @@ Result<> LiveFiles::revoke(const Entry& entry, Access access) {
   std::erase_if(plan.rules.grants, [&](const PathGrant& grant) {
     return grant.layer && grant.access == access && grant.rule == entry.text;
   });
-  return switch_to(std::move(plan));
+  TRY(switch_to(std::move(plan)));
+  return check_current_folders(namespaces_->view(), locate(entry.text).real);
 }
 
 Result<> LiveFiles::hide(const Entry& entry) {
   FilePlan plan = sandbox_.plan;
   plan.hide(entry);
-  if (plan.rules_inside().brokering() <= brokering_) return switch_to(std::move(plan));
-  // With no broker, a mount must do.
   const ProtectedPath hidden = plan.rules.protected_paths.back();
+  const auto shows_it = [&](const Overlay& store) {
+    return hidden.reaches_into(store.lower) || hidden.covers(store.lower);
+  };
+  const Result<> of_stores = std::ranges::any_of(plan.overlays, shows_it)
+                                 ? fail("the sandbox has your package store there")
+                                 : Result<>();
+  TRY(plan.rules_inside().brokering() <= brokering_ ? switch_to(std::move(plan)) : cover(hidden));
+  if (brokering_ != Brokering::changes_and_reads)
+    TRY(check_current_folders(namespaces_->view(), hidden.path));
+  return of_stores;
+}
+
+// With no broker, a mount must do.
+Result<> LiveFiles::cover(const ProtectedPath& hidden) {
   struct stat status{};
   if (!hidden.pattern.empty()) return fail("it is a pattern");
   if (::stat(hidden.path.c_str(), &status) != 0) return fail("it does not exist yet");
-  plan = sandbox_.plan;
+  FilePlan plan = sandbox_.plan;
   if (is_within(plan.rules.workspace[0], hidden.path)) return fail("it holds the workspace");
   plan.unreachable.push_back(hidden.path);
   std::erase_if(plan.rules.grants,

@@ -22,6 +22,7 @@ class LiveFiles {
   Result<> grant(const Entry& entry, Access access);
   Result<> revoke(const Entry& entry, Access access);
   Result<> hide(const Entry& entry);
+  Result<> cover(const ProtectedPath& hidden);
   Result<> reveal(const Entry& entry);
   Result<> show_sockets(const Policy& policy);
   Result<> switch_to(FilePlan plan);

@@ -38,16 +38,6 @@ uint64_t rights_known_to(int abi) {
          (abi >= abi_with_device_control ? right_to_control_devices : 0);
 }
 
-// The path had no links when it was judged; another sandbox may have put one there since.
-Fd open_granted(const std::string& path, const View& view) {
-  if (Fd file = open_without_links(path, view.root()); file || errno != ENOSYS) return file;
-  // Inside another run.
-  Fd file(::open(path.c_str(), O_PATH | O_CLOEXEC));
-  if (!file || path_of(file.get()).value_or("") == path) return file;
-  errno = ELOOP;
-  return {};
-}
-
 }  // namespace
 
 Result<int> Landlock::find_abi() {
@@ -91,6 +81,7 @@ Result<Landlock> Landlock::for_files(int abi, const PathRules& rules, Brokering 
     TRY(landlock.allow(path, socket_rights, view));
   for (const std::string& folder : rules.private_folders) TRY(landlock.allow(folder, write_rights, view));
   for (const std::string& folder : rules.workspace) {
+    if (rules.hiding(folder) != nullptr) continue;
     TRY(landlock.allow(folder, rules.file_write.decision == Decision::allow ? write_rights : read_rights,
                        view));
   }
@@ -131,7 +122,8 @@ bool Landlock::allow(int file, uint64_t rights) const noexcept {
 }
 
 Result<> Landlock::allow(const std::string& path, uint64_t rights, const View& view) const {
-  const Fd opened = open_granted(path, view);
+  // The path had no links when it was judged; another sandbox may have put one there since.
+  const Fd opened = open_real_path(path, view.root());
   const int file = opened.get();
   if (file < 0 && (errno == ENOENT || errno == EACCES)) return {};
   if (file >= 0 && (allow(file, rights) || (errno == EINVAL && allow(file, rights & file_rights)))) return {};

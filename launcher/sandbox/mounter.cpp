@@ -126,8 +126,14 @@ Result<Fd> Mounter::make_tree(const Mount& mount) {
     case bind:
       return copy_tree(TRY(open_exactly(AT_FDCWD, mount.source)),
                        access | (is_within(mount.source, "/dev") ? 0 : MOUNT_ATTR_NODEV));
-    case pin:
-      return copy_tree(TRY(open_target(mount, mount.target, true)), 0);
+    case pin: {
+      if (host_namespace_) TRY(seal());  // here pins come last, and copy what was mounted below them
+      const Fd above = TRY(open_target(mount, mount.target, true));
+      // An earlier sandbox may have closed the way to the workspace.
+      if (mount.makes_target && (TRY(status_of(above.get())).st_mode & S_IXUSR) == 0)
+        ::fchmodat(above.get(), ".", 0755, 0);
+      return copy_tree(above, 0);
+    }
     case tmpfs:
       return new_file_system("tmpfs", {{"mode", mount.source}});
     case closed_file:

@@ -107,7 +107,7 @@ Result<> SetupCopier::copy_file(const std::string& source, const std::string& na
   if (is_seeding_ && target_.files.is_sandboxes(own)) return {};
 
   Words removed;
-  const auto bytes = read_file(source, UntrustedFolder::max_file_size);
+  const auto bytes = read_regular_file(source, UntrustedFolder::max_file_size, Links::refuse);
   const auto content = bytes ? filtered(name, *bytes, removed) : Failure(bytes.error());
   const bool is_new = target_.files.is_new_version(own, version) && !is_seeding_;
   if (!content) {

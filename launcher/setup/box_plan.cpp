@@ -86,8 +86,7 @@ class HostAgent {
 
   bool show_whole(const std::string& whole) {
     const auto is_inside = [&](const ProtectedPath& path) {
-      return path.hidden && (is_within(path.path, whole) ||
-                             (is_within(whole, path.path) && !path.pattern.empty()) || path.covers(whole));
+      return path.hidden && (path.reaches_into(whole) || path.covers(whole));
     };
     if (std::ranges::any_of(plan_.rules.protected_paths, is_inside)) return false;
     const auto holds_it = [&](const Mount& mount) {

@@ -66,9 +66,7 @@ EngineLimits EngineLimits::of(const SandboxDescription& sandbox) {
   }
   for (const std::string& path : shown) {
     const auto lies_there = [&](const ProtectedPath& protection) {
-      return protection.layer && protection.hidden &&
-             (is_within(protection.path, path) ||
-              (!protection.pattern.empty() && is_within(path, protection.path)));
+      return protection.layer && protection.hidden && protection.reaches_into(path);
     };
     if (std::ranges::any_of(inside.protected_paths, lies_there)) closed.insert(path);
   }

@@ -3,6 +3,7 @@
 #include "engine/data/usual_places.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/setup/box_plan.hpp"
+#include "launcher/setup/hidden_files.hpp"
 
 namespace execgate {
 namespace {
@@ -115,7 +116,7 @@ void protect_own_files(FilePlan& plan, const SetupRequest& request) {
   }
 }
 
-// A write grant of the policy keeps such a folder the host's.
+// A write grant around such a folder, or any grant of the folder itself, keeps it the host's.
 void plan_temporary_folders(FilePlan& plan, const SetupRequest& request) {
   const std::string runtime(request.environment.get("XDG_RUNTIME_DIR").value_or(""));
   for (const std::string& path :
@@ -123,7 +124,9 @@ void plan_temporary_folders(FilePlan& plan, const SetupRequest& request) {
     if (!path.starts_with('/')) continue;
     const Location folder = locate(path);
     plan.links.insert(folder.links.begin(), folder.links.end());
-    if (plan.rules.in_write_area(folder.real) && folder.exists) continue;
+    if (folder.exists && (plan.rules.in_write_area(folder.real) || !S_ISDIR(status_at(folder.real).st_mode) ||
+                          std::ranges::count(plan.rules.grants, folder.real, &PathGrant::path) > 0))
+      continue;
     if (path != runtime || !is_within(plan.home, folder.real)) plan.temporary_folders.push_back(folder.real);
   }
   plan.temporary_folders.insert(plan.temporary_folders.end(), {"/dev/pts", "/dev/mqueue"});
@@ -154,12 +157,11 @@ Result<> plan_private_home(FilePlan& plan, const SetupRequest& request) {
                        std::ranges::count(plan.temporary_folders, plan.home) == 0;
   plan.private_home = TRY(plan.grant_own_folder(private_home_of(request), "the sandbox's home folder"));
   if (plan.replaces_home) plan.rules.grants.pop_back();
-  if (!is_within(all_homes, request.loaded.workspace)) return {};
   // The workspace, unlike a grant, leaves nothing out by itself.
-  const std::string homes(folder_of(plan.private_home));
-  for (const std::string& name : list_folder(homes).value_or(Words{})) {
-    if (!name.starts_with(base_name(plan.private_home)))
-      plan.protect({path_in(homes, name), true, "it is another workspace's"});
+  if (is_within(all_homes, request.loaded.workspace)) {
+    plan.protect({.path = request.places.sandbox,
+                  .reason = "it holds other workspaces' files",
+                  .except = {plan.private_home}});
   }
   return {};
 }
@@ -235,6 +237,10 @@ Result<std::string> FilePlan::grant_own_folder(const std::string& path, const st
                 shell_quoted(location.real));
   }
   add(location, {"", Access::write, purpose});
+  // Only the folder of all sandboxes' files leaves any out: this run's.
+  for (ProtectedPath& protection : rules.protected_paths) {
+    if (!protection.except.empty()) protection.except.push_back(location.real);
+  }
   return rules.grants.back().path;
 }
 
@@ -254,13 +260,18 @@ void FilePlan::hide(const Entry& entry) {
   // The workspace's own name may hold a star.
   const size_t star = path.find('*', is_within(path, workspace) ? workspace.size() : 0);
   const size_t pattern_at = star == std::string::npos ? path.size() : path.rfind('/', star) + 1;
-  const auto pattern = split(std::string_view(path).substr(pattern_at), '/');
-  protect({path.substr(0, pattern_at),
-           true,
-           "the policy hides it",
-           entry.text,
-           entry.layer,
-           {pattern.begin(), pattern.end()}});
+  const auto names = split(std::string_view(path).substr(pattern_at), '/');
+  const Words pattern(names.begin(), names.end());
+  ProtectedPath hidden{path.substr(0, pattern_at), true, "the policy hides it", entry.text, entry.layer};
+  // A link hides what it leads to, whether the entry names it or matches it.
+  for (std::string& link : links_matching({.path = locate(hidden.path).real, .pattern = pattern})) {
+    ProtectedPath target = hidden;
+    target.path = std::move(link);
+    if (status_at(target.path).st_mode != 0 && !is_within(workspace, locate(target.path).real))
+      protect(std::move(target));
+  }
+  hidden.pattern = pattern;
+  protect(std::move(hidden));
 }
 
 void FilePlan::show_socket(const Entry& entry) {

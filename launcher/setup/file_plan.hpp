@@ -60,6 +60,8 @@ struct FilePlan {
   Words read_only_in_home;  // relative to the private home
   Words unreachable;        // FIFOs and sockets that lie in a grant
   Words sockets;            // of allowSockets: to be seen, but not read
+  std::vector<Mount>
+      rebuilt_folders;  // read-only ones of the host's, each a tmpfs and a mount for each entry
   const BoxSetup* box = nullptr;
   bool has_engine = false;
   std::vector<Mount> last_mounts;  // for a box or an engine, in folders of the sandbox's own

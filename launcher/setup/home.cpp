@@ -8,7 +8,8 @@ namespace {
 
 void set_home_variables(const HomeSetup& home) {
   const Environment& given = home.request.environment;
-  if (!home.plan.replaces_home) home.variables.set("HOME", home.inside());
+  if (!home.plan.replaces_home || given.get("HOME") != home.request.places.home)
+    home.variables.set("HOME", home.inside());
   for (const home_places::Variable& variable : home_places::variables) {
     const HomePlace place = home.place(fmt::format("${}", variable.name));
     const auto value = home.given_variable(variable.name);

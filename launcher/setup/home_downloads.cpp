@@ -35,7 +35,7 @@ Result<> leave_out(const home_places::Store& store, const std::string& lower, co
 
 bool holds_hidden_path(const PathRules& rules, const std::string& folder) {
   return std::ranges::any_of(rules.protected_paths, [&](const ProtectedPath& path) {
-    return path.hidden && is_within(path.path, folder);
+    return path.hidden && path.reaches_into(folder);
   });
 }
 

@@ -34,7 +34,8 @@ class SshSettingsCopier {
   std::string shareable_part(const std::string& path, std::string block = "Match all\n") {
     const std::string source = home_.source(path);
     if (source.empty() || ++files_ > max_included_files) return "";
-    const auto settings = parse_settings(SettingsFormat::spaced, read_plain_file(source).value_or(""));
+    const auto settings =
+        parse_settings(SettingsFormat::spaced, read_plain_file(source, Links::refuse).value_or(""));
     if (!settings) report_not_carried(path, settings.error());
     if (!settings) return "";
     std::string text;
@@ -89,7 +90,7 @@ class GitSettingsCopier {
   Result<std::string> shareable_part(const std::string& path) {
     const std::string source = home_.source(path);
     if (source.empty() || ++files_ > max_included_files) return "";
-    const auto original = decode_text(read_plain_file(source).value_or(""));
+    const auto original = decode_text(read_plain_file(source, Links::refuse).value_or(""));
     if (!original) report_not_carried(path, original.error());
     std::string text;
     for (const GitSetting& given : parse_git_config(original.value_or(""))) {

@@ -64,6 +64,7 @@ Result<std::vector<Mount>> plan_mount_changes(const FilePlan& plan, const SetupR
                                               std::vector<Mount>& visible) {
   const std::vector<Mount> wanted = wanted_mounts(plan, request, visible);
   std::vector<Mount> steps;
+  std::vector<Mount> pins;
   for (Mount mount : wanted) {
     const auto is_covered = [&](const Mount& step) {
       return step.kind == Kind::tmpfs && lies_below(mount, step.target) && mount.kind == Kind::tmpfs;
@@ -91,8 +92,11 @@ Result<std::vector<Mount>> plan_mount_changes(const FilePlan& plan, const SetupR
         mount.keeps.push_back(old.target);
     }
     visible.push_back(mount);
-    steps.push_back(std::move(mount));
+    (mount.kind == Kind::pin ? pins : steps).push_back(std::move(mount));
   }
+  // A pin covers its folder with a copy, and a process whose current folder is there sees only earlier
+  // mounts.
+  steps.insert(steps.end(), pins.begin(), pins.end());
   return steps;
 }
 

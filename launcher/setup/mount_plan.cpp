@@ -55,6 +55,9 @@ class MountTree {
       const bool is_roots_device = S_ISCHR(type_of(path)) && ::geteuid() != 0 && folder_of(path) == "/dev";
       put({bind, path, path, is_roots_device || rules_.judge_write(path).decision != Decision::deny});
     }
+    for (const Mount& mount : plan_.rebuilt_folders) {
+      if (mount.kind == tmpfs || !mounts_.contains(mount.target)) put(mount);
+    }
     for (const std::string& path : plan_.sockets) {
       if (!enclosing(path).shows_host() && rules_.hiding(path) == nullptr) put({bind, path, path});
     }
@@ -107,9 +110,14 @@ class MountTree {
     for (auto& [target, mount] : all) {
       const Mount around = enclosing(target);
       if (mount.shows_host() && around.shows_host() && mount.writable == around.writable) continue;
+      // Under a grant of / or /dev, there is no place for a folder of the sandbox's own that the host lacks.
+      if (around.shows_host() && (mount.kind == tmpfs || mount.kind == mqueue) && mount.writable &&
+          type_of(target) == 0)
+        continue;
       mount.makes_target = !around.shows_host();
-      const bool must_stay =
-          around.writable && mount.kind != folder && (!mount.writable || around.shows_host());
+      // The rules know the host's files by their paths, so the folders above those must not be renamed.
+      const bool must_stay = around.writable && mount.kind != folder &&
+                             (!mount.writable || mount.shows_host() || around.shows_host());
       for (size_t end = around.target.size();
            must_stay && (end = target.find('/', end + 1)) != std::string::npos;) {
         const std::string parent = target.substr(0, end);

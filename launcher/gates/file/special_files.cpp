@@ -3,17 +3,10 @@
 #include <linux/major.h>
 #include <sys/sysmacros.h>
 
-#include <charconv>
+#include "engine/base/numbers.hpp"
 
 namespace execgate {
 namespace {
-
-// Zero for anything else.
-unsigned number_in(std::string_view text) {
-  unsigned number = 0;
-  std::from_chars(text.begin(), text.end(), number);
-  return number;
-}
 
 struct ProcessFile {
   pid_t thread = 0;  // zero for a file that is no process's
@@ -28,9 +21,7 @@ ProcessFile process_file_at(std::string_view path) {
 }
 
 dev_t terminal_of(pid_t thread) {
-  const std::string line = Target(thread).read_entry("stat").value_or("");
-  const auto fields = split(std::string_view(line).substr(std::min(line.rfind(')'), line.size())), ' ');
-  return fields.size() > 5 ? number_in(fields[5]) : 0;
+  return process_stat_field(thread, StatField::terminal);
 }
 
 bool holds_master(const Target& process, unsigned index) {
@@ -52,6 +43,8 @@ bool may_read_process_file(std::string_view path, const Target& caller, const Li
   static constexpr auto open_to_all = std::to_array<std::string_view>(
       {"", "task", "stat", "statm", "status", "cmdline", "comm", "cgroup", "limits", "loginuid", "mounts",
        "mountinfo", "net", "oom_score", "oom_score_adj"});
+  // These list the IPC objects of whoever opens them. Programs then ask the kernel instead.
+  if (caller.view().is_private() && folder_of(path) == "/proc/sysvipc") return false;
   const ProcessFile file = process_file_at(path);
   const bool is_open =
       std::ranges::count(open_to_all, file.entry) > 0 && !(hides_command_lines && file.entry == "cmdline");

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "launcher/kernel/filter/datagram_numbers.hpp"
 #include "launcher/kernel/filter/filter_rules.hpp"
 #include "launcher/kernel/filter/side_doors.hpp"
+#include "launcher/kernel/filter/trapped_numbers.hpp"
 
 namespace execgate {
 
@@ -61,7 +61,7 @@ void add_engine_network_rules(FilterRules& filter) {
 
 void add_shared_network_rules(FilterRules& filter) {
   for (const char* name : {"socket", "bind"}) filter.trap(Gate::socket, name);
-  constexpr ArgumentTest datagram_fd = has_bits(0, datagram_fd_bits);
+  constexpr ArgumentTest datagram_fd = has_bits(0, trapped_fd_bits);
   for (const char* name : {"sendto", "sendmsg", "sendmmsg", "recvmsg", "recvmmsg", "recvmmsg_time64",
                            "getsockname", "getpeername", "setsockopt", "getsockopt"}) {
     filter.trap(Gate::socket, name, {datagram_fd});

@@ -6,7 +6,7 @@
 #include "launcher/base/io.hpp"
 #include "launcher/gates/socket/datagram/datagram_options.hpp"
 #include "launcher/gates/socket/datagram/message_layout.hpp"
-#include "launcher/kernel/filter/datagram_numbers.hpp"
+#include "launcher/kernel/free_numbers.hpp"
 #include "launcher/kernel/socket_io.hpp"
 
 namespace execgate {
@@ -14,28 +14,6 @@ namespace {
 
 constexpr size_t longest_udp = 65507;
 constexpr size_t longest_unix_datagram = 200 << 10;
-
-constexpr int first_datagram_number = datagram_fd_bits + 0xff;
-
-bool is_free_number(const Target& target, int number) {
-  return !target.read_entry_link(fmt::format("fd/{}", number));
-}
-
-// Installing at a number replaces what is there. The kernel gives the target's other threads the lowest free
-// number meanwhile, so one is taken that has several free ones below it.
-Result<int> free_datagram_number(const Target& target, int start) {
-  constexpr int margin = 64;
-  constexpr int highest_number = 1 << 20;
-  for (int top = start; top < highest_number; top = (top | 0xff) + 0x400) {
-    const int first = top & ~0xff;
-    for (int number = top; number >= first; --number) {
-      if (!is_free_number(target, number)) continue;
-      if (is_free_number(target, number - margin) || is_free_number(target, first - 1)) return number;
-      break;
-    }
-  }
-  return system_failure("socket", EMFILE);
-}
 
 // An IPv6 socket takes IPv4 addresses too.
 int address_error(const DatagramSocket& socket, const SocketAddress& address) {
@@ -65,13 +43,13 @@ Result<> DatagramCalls::create(const SocketCall& call, int family, int flags) {
       }));
   TRY(held_.hold(socket, call.target().thread()));
   // A process with many sockets goes on from the last number, or each would cost a look at all the others.
-  const bool is_crowded = last_number_ > first_datagram_number &&
-                          !is_free_number(call.target(), first_datagram_number) &&
-                          !is_free_number(call.target(), datagram_fd_bits);
-  for (const int start : {is_crowded ? last_number_ : 0, first_datagram_number}) {
+  const bool is_crowded = last_number_ > first_trapped_number &&
+                          !is_free_number(call.target(), first_trapped_number) &&
+                          !is_free_number(call.target(), trapped_fd_bits);
+  for (const int start : {is_crowded ? last_number_ : 0, first_trapped_number}) {
     if (start == 0) continue;
     const auto number = call.call->add_fd(socket->fd.get(), (flags & SOCK_CLOEXEC) != 0,
-                                          TRY(free_datagram_number(call.target(), start)));
+                                          TRY(free_trapped_number(call.target(), start)));
     if (!number) continue;
     last_number_ = *number;
     return call.succeed(*number);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "launcher/kernel/filter/datagram_numbers.hpp"
+#include "launcher/kernel/filter/trapped_numbers.hpp"
 
 namespace execgate {
 namespace {
@@ -45,7 +45,7 @@ Result<> unfold_socketcall(const CallPtr& call) {
   const Subcall& subcall = subcalls[index];
   std::array<uint32_t, 6> words{};
   TRY(call->target().read(call->arg(1), words.data(), subcall.arguments * sizeof words[0]));
-  if (subcall.harmless && (words[0] & datagram_fd_bits) != datagram_fd_bits) {
+  if (subcall.harmless && (words[0] & trapped_fd_bits) != trapped_fd_bits) {
     call->proceed();
     return {};
   }
