@@ -33,9 +33,9 @@ def make_certificate(path, names=None, issuer=None, days=2):
     """Writes a certificate and its key to one file. Without names, it is an authority's."""
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{path}.key"]
     extensions = ["-addext", "subjectAltName=" + ",".join(n if ":" in n else f"DNS:{n}" for n in names),
-                  "-addext", "basicConstraints=CA:FALSE"] if names else []
+                  "-addext", "basicConstraints=CA:FALSE"] if names else ["-addext", "keyUsage=keyCertSign"]
     if issuer and not names:
-        extensions = ["-addext", "basicConstraints=CA:TRUE"]
+        extensions += ["-addext", "basicConstraints=CA:TRUE"]
     request = subprocess.run(["openssl", "req", "-new", *key, "-subj", f"/CN={path.name}", *extensions,
                               *([] if issuer else ["-x509"])], check=True, capture_output=True).stdout
     if issuer:
