@@ -1,6 +1,7 @@
 #include "engine/http/secret_mask.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cstring>
 
 #include "engine/base/base64.hpp"
@@ -26,9 +27,27 @@ size_t possible_start(std::string_view text, std::string_view form) {
 
 }  // namespace
 
+std::string form_encoded(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool is_plain = std::isalnum(byte) != 0 || c == '-' || c == '_' || c == '.';
+    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
+
 void SecretMask::add(std::string_view secret) {
-  if (secret.size() < shortest_real_secret || std::ranges::count(forms_, secret) > 0) return;
+  // A login that is gone has its placeholder for a secret, and the next login's reply must still show that.
+  if (secret.size() < shortest_real_secret || is_placeholder(secret) || std::ranges::count(forms_, secret) > 0)
+    return;
   forms_.emplace_back(secret);
+  // Some servers escape slashes in JSON.
+  std::string in_json;
+  for (const char c : secret) in_json += c == '/' || c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+  for (const std::string& form : {in_json, form_encoded(secret)}) {
+    if (form != secret) forms_.push_back(form);
+  }
   // Base64 turns each three bytes into four characters, and the secret may start anywhere among the three.
   for (size_t skipped = 0; skipped < 3; ++skipped) {
     forms_.push_back(to_base64(secret.substr(skipped, (secret.size() - skipped) / 3 * 3)));

@@ -1,7 +1,8 @@
 #include "engine/http/token_exchange.hpp"
 
 #include <algorithm>
-#include <cctype>
+
+#include "engine/http/secret_mask.hpp"
 
 namespace execgate {
 namespace {
@@ -17,22 +18,19 @@ bool path_has_word(const HttpHead& request, std::string_view word) {
   return (" " + path + " ").find(fmt::format(" {} ", word)) != std::string::npos;
 }
 
+// Where no server could take the path for another, which might keep or repeat a token, or give one out.
+bool is_endpoint(const HttpHead& request, std::string_view end) {
+  const std::string_view path = Url::split(request.target).path();
+  return path == end || (path.ends_with(fmt::format("/oauth{}", end)) &&
+                         path.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789/") == path.npos);
+}
+
 std::string form_decoded(std::string text) {
   std::ranges::replace(text, '+', ' ');
   return percent_decoded(text);
 }
 
 }  // namespace
-
-std::string form_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_plain = std::isalnum(byte) != 0 || c == '-' || c == '_' || c == '.';
-    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
-}
 
 Result<> check_login_use(const HttpHead& request, const Destination& host, std::string_view provider) {
   const auto* known = std::ranges::find(login_providers, provider, &LoginProvider::name);
@@ -58,7 +56,7 @@ Result<TokenExchange> TokenExchange::read(const HttpHead& request, std::string_v
   if (grant.ends_with("token-exchange") || !exchange.field("requested_token").empty())
     return fail("{}", no_lasting_key);
 
-  const bool revokes = Url::split(request.target).path().ends_with("/revoke");
+  const bool revokes = is_endpoint(request, "/revoke") || is_endpoint(request, "/token/revoke");
   exchange.token_field_ = revokes ? "token" : grant == "refresh_token" ? "refresh_token" : "assertion";
   const std::string_view token = exchange.field(exchange.token_field_);
   const std::string_view name = login_named_in(token);
@@ -67,6 +65,8 @@ Result<TokenExchange> TokenExchange::read(const HttpHead& request, std::string_v
   if ((!Url::split(request.target).query().empty() && (is_kept || !revokes)) ||
       (!token.empty() && !exchange.field("code").empty()))
     return fail("A request for a login's tokens must have no query, and not both a token and a code.");
+  if (is_kept && !revokes && !is_endpoint(request, "/token"))
+    return fail("A login's refresh token is sent only to its token endpoint.");
   const bool is_other_client = !provider.any_client.empty() && client.ends_with(provider.any_client) &&
                                !client.starts_with(provider.own_client);
   if (is_kept) {

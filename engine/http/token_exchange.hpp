@@ -39,7 +39,4 @@ class TokenExchange {
   std::string_view token_field_;
 };
 
-// As it is sent in a form.
-std::string form_encoded(std::string_view text);
-
 }  // namespace execgate

@@ -203,3 +203,19 @@ def test_only_the_relay_has_the_tokens_in_its_memory(box, provider):
                     flags=GEMINI, stdin=subprocess.PIPE)
     assert run.stdout.readline() == "200\n"
     assert_only_the_relay_holds(run, [provider.access], [provider.refresh, real["access_token"]])
+
+
+@any_view
+def test_logging_in_again_in_the_run_that_lost_its_login(box, provider):
+    gone = {"access_token": "proxy-managed-login-claude_gone"}
+    result = box.run(f"{use(gone)} >&2; curl -sS https://{ANTHROPIC} -d grant_type=authorization_code -d code=good",
+                     flags=CLAUDE)
+    assert box.run(use(json.loads(result.stdout)), flags=CLAUDE).stdout == "200\n", result.stdout
+
+
+@any_view
+def test_a_refresh_token_goes_to_the_token_endpoint_only(box, provider):
+    tokens = log_in(box)
+    places = ["platform.claude.com/api/notes/token", "api.anthropic.com/v1/oauth/token/../../notes"]
+    result = box.run("; ".join(refresh(tokens, place) + " --path-as-is" for place in places), flags=CLAUDE)
+    assert result.stdout.count("only to its token endpoint") == 2 and len(provider.requests) == 1

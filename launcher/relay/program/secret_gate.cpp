@@ -121,10 +121,8 @@ void SecretGate::follow_exchange(Conversation::ReplyHandler& handler) {
     *conversation_.held_body() = exchange.body_with(held);
   }
   const auto mask = [this](const LoginTokens& tokens) {
-    for (const std::string& token : {tokens.access, tokens.refresh}) {
-      conversation_.mask(token);
-      conversation_.mask(form_encoded(token));
-    }
+    conversation_.mask(tokens.access);
+    conversation_.mask(tokens.refresh);
   };
   mask(held);
   // The lock lasts until the reply has come.

@@ -146,6 +146,14 @@ TEST_F(ConversationTest, MasksAcrossChunksAndInBase64) {
   }
 }
 
+TEST(SecretMask, KnowsASecretInJsonAndInAUrl) {
+  SecretMask mask;
+  mask.add("made/up+key=");
+  std::string text = R"("made\/up+key=" ?key=made%2Fup%2Bkey%3D&)";
+  mask.apply(text);
+  EXPECT_EQ(text, R"("*************" ?key=******************&)");
+}
+
 TEST_F(ConversationTest, HoldsBackAWrongGuessLikeARightOne) {
   client(get + "\r\n");
   EXPECT_EQ(server(chunked_reply + "7\r\nmadXXXX\r\n"), chunked_reply);

@@ -41,6 +41,10 @@ TEST(TokenExchange, AnotherProgramsLoginIsLeftAlone) {
   EXPECT_FALSE(exchange_of(form_type, "grant_type=refresh_token&refresh_token=own&code=a"));
 }
 
+TEST(TokenExchange, ALoginCannotPassForALogout) {
+  EXPECT_EQ(exchange_of(form_type, "code=a", "/token;/revoke")->kind, TokenExchange::Kind::login);
+}
+
 TEST(TokenExchange, AReplyKeepsAllButItsTokens) {
   TokenExchange exchange = exchange_of(form_type, "code=a").value();
   exchange.login = "gemini_a";
