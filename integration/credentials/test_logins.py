@@ -1,5 +1,6 @@
 """A login made inside is kept outside. curl stands in for the agent here."""
 import json
+import os
 import subprocess
 
 import pytest
@@ -219,3 +220,13 @@ def test_a_refresh_token_goes_to_the_token_endpoint_only(box, provider):
     places = ["platform.claude.com/api/notes/token", "api.anthropic.com/v1/oauth/token/../../notes"]
     result = box.run("; ".join(refresh(tokens, place) + " --path-as-is" for place in places), flags=CLAUDE)
     assert result.stdout.count("only to its token endpoint") == 2 and len(provider.requests) == 1
+
+
+@any_view
+def test_opencode_without_a_provider_starts_on_a_terminal_to_log_in(box, provider):
+    script = f"curl -sS https://{ENDPOINTS['codex'][0]} -d code=good; curl -s https://other.test"
+    assert "could reach no model" in box.run(script, flags=["--agent", "opencode"]).stderr
+    outer, terminal = os.openpty()
+    with open(outer), open(terminal) as stdin:
+        box.run(script, flags=["--agent", "opencode"], stdin=stdin)
+    assert len(stored_logins(box)) == len(provider.requests) == 1

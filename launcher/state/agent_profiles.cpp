@@ -1,5 +1,7 @@
 #include "launcher/state/agent_profiles.hpp"
 
+#include <unistd.h>
+
 #include "engine/base/json_document.hpp"
 #include "engine/commands/agent_detection.hpp"
 #include "engine/data/services.hpp"
@@ -49,14 +51,19 @@ void merge_settings(SettingsNode& settings, const SettingsNode& more) {
 
 // opencode has no model host of its own. A sandbox can make a login, so one counts only where nothing else
 // does.
-void add_hosts_of_logins(ModelSettings& model, const Words& command, const Words& logins) {
+void add_hosts_of_logins(ModelSettings& model, const Words& command, const Words& logins,
+                         const Policy& policy) {
   const auto logs_in = [](const std::string& one, const std::string& next) {
     return (one == "auth" || one == "providers") && next == "login";
   };
   const bool has_no_host = model.base_urls.empty();
   const bool has_chatgpt = std::ranges::count(logins, "chatgpt", provider_of_login) > 0;
   const bool wants_openai = std::ranges::count(model.base_urls, "https://api.openai.com") > 0;
-  if (std::ranges::adjacent_find(command, logs_in) != command.end() || (has_chatgpt && has_no_host) ||
+  // A new user logs in from its interface, which would not start with no host at all.
+  const bool is_new_user = has_no_host && logins.empty() && policy.network.decision == Decision::deny &&
+                           policy.allow_network.empty() && !command.empty() && ::isatty(STDIN_FILENO) == 1;
+  if (is_new_user || std::ranges::adjacent_find(command, logs_in) != command.end() ||
+      (has_chatgpt && has_no_host) ||
       (wants_openai && (has_chatgpt || std::getenv("OPENAI_API_KEY") == nullptr)))
     model.base_urls.insert(model.base_urls.end(), {"https://auth.openai.com", "https://chatgpt.com"});
   for (const std::string& login : has_no_host ? logins : Words{}) {
@@ -96,7 +103,7 @@ ModelSettings read_model_settings(const LoadedPolicy& loaded, const RunOptions& 
   if (profile.model_hosts.empty() && model.base_urls.empty() && !profile.is_users)
     model.add_providers_with_keys(environment);
   if (profile.name == "opencode")
-    add_hosts_of_logins(model, command, LoginStore(places, profile.name).names());
+    add_hosts_of_logins(model, command, LoginStore(places, profile.name).names(), loaded.policy);
   return model;
 }
 
