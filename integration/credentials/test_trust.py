@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from credentials.service import KEY, NAMES, make_certificate, policy, serve_tls
+from credentials.service import KEY, NAMES, any_view, make_certificate, policy, serve_tls
 
 CURL = 'curl -sS --oauth2-bearer "$DEPLOY_TOKEN" '
 
@@ -55,6 +55,16 @@ def test_intermediate_authority_is_enough(box, service, certificates, tmp_path):
     box.write(box.env["SSL_CERT_FILE"], middle.read_text())
     result = box.run(CURL + "https://api.test/", policy())
     assert service.values() == [f"Bearer {KEY}"], result.stdout
+
+
+@any_view
+@pytest.mark.parametrize("trusted, is_sent", [(["namesake", "authority"], True), (["good"], True), (["namesake"], False)])
+def test_the_right_certificate_is_found_in_a_bundle(box, service, certificates, tmp_path, trusted, is_sent):
+    files = {"namesake": make_certificate(tmp_path / "authority")}
+    box.write(box.env["SSL_CERT_FILE"], Path("/etc/ssl/certs/ca-certificates.crt").read_text() +
+              "".join(files.get(name, certificates / name).read_text() for name in trusted))
+    result = box.run(CURL + "https://api.test/", policy())
+    assert service.values() == [f"Bearer {KEY}"] * is_sent, result.stdout
 
 
 def test_trust_files_outlast_a_clean_up_but_not_the_run(box, service):

@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <deque>
 #include <map>
 
 #include "engine/secrets/credential.hpp"
@@ -98,6 +99,70 @@ Result<TlsContext> make_context(const SSL_METHOD* method) {
   return context;
 }
 
+// Verifies servers against a bundle. Parsing all of one takes 30 ms, and a run needs one or two of its
+// certificates, so only their names are read at first.
+class Bundle {
+ public:
+  explicit Bundle(const std::string& text) {
+    const Buffer input(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
+    while (input && BIO_pending(input.get()) > 0) {
+      unsigned char* bytes = nullptr;
+      long size = 0;
+      if (!PEM_bytes_read_bio(&bytes, &size, nullptr, PEM_STRING_X509_TRUSTED, input.get(), nullptr, nullptr))
+        continue;
+      if (Name subject = subject_of(bytes, size))
+        unparsed_.push_back({std::move(subject), {bytes, bytes + size}});
+      OPENSSL_free(bytes);
+    }
+    ERR_clear_error();
+  }
+
+  // A chain ends at the first trusted certificate, which is one that the server sent, or issued one.
+  static int verify(X509_STORE_CTX* check, void* bundle) {
+    const STACK_OF(X509)* sent = X509_STORE_CTX_get0_untrusted(check);
+    for (int index = 0; index < sk_X509_num(sent); ++index) {
+      const X509* certificate = sk_X509_value(sent, index);
+      for (const X509_NAME* name : {X509_get_subject_name(certificate), X509_get_issuer_name(certificate)})
+        static_cast<Bundle*>(bundle)->add_to(X509_STORE_CTX_get0_store(check), name);
+    }
+    return X509_verify_cert(check) > 0;
+  }
+
+ private:
+  using Name = Owned<X509_NAME, X509_NAME_free>;
+  struct Unparsed {
+    Name subject;
+    std::vector<unsigned char> bytes;
+  };
+
+  // RFC 5280, section 4.1: inside two sequences, it follows a version, if there is one, and four more fields.
+  static Name subject_of(const unsigned char* at, long size) {
+    constexpr int malformed = 0x80;
+    const unsigned char* const end = at + size;
+    for (int field = -2; field < 4; ++field) {
+      long length = 0;
+      int tag = 0, tag_class = 0;
+      if ((ASN1_get_object(&at, &length, &tag, &tag_class, end - at) & malformed) != 0) return nullptr;
+      if (field >= 0) at += length;
+      if (field == 0 && tag_class == V_ASN1_CONTEXT_SPECIFIC) --field;
+    }
+    return Name(d2i_X509_NAME(nullptr, &at, end - at));
+  }
+
+  void add_to(X509_STORE* store, const X509_NAME* subject) {
+    std::erase_if(unparsed_, [&](const Unparsed& each) {
+      if (X509_NAME_cmp(each.subject.get(), subject) != 0) return false;
+      const unsigned char* at = each.bytes.data();
+      const X509Certificate certificate(d2i_X509_AUX(nullptr, &at, std::ssize(each.bytes)));
+      if (certificate) X509_STORE_add_cert(store, certificate.get());
+      ERR_clear_error();
+      return true;
+    });
+  }
+
+  std::vector<Unparsed> unparsed_;
+};
+
 class RunAuthority final : public Authority {
  public:
   Result<> make_root();
@@ -111,13 +176,14 @@ class RunAuthority final : public Authority {
 
  private:
   Result<X509*> certificate_for(const Destination& host);
-  static Result<TlsContext> make_client_context(const std::string& trusted);
+  Result<TlsContext> make_client_context(const std::string& trusted);
 
   Key root_key_, host_key_;
   X509Certificate root_;
   std::string root_text_, trusted_, further_trusted_;
   std::vector<HostRule> further_hosts_;
   std::map<std::string, X509Certificate> hosts_;
+  std::deque<Bundle> bundles_;
   TlsContext server_, client_, further_client_;
 };
 
@@ -175,12 +241,7 @@ Result<TlsContext> RunAuthority::make_client_context(const std::string& trusted)
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   // Companies often hand out the authority that signs, not its root.
   X509_STORE_set_flags(SSL_CTX_get_cert_store(context.get()), X509_V_FLAG_PARTIAL_CHAIN);
-  const Buffer text(BIO_new_mem_buf(trusted.data(), static_cast<int>(trusted.size())));
-  while (text && BIO_pending(text.get()) > 0) {
-    const X509Certificate certificate(PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, nullptr));
-    if (certificate) X509_STORE_add_cert(SSL_CTX_get_cert_store(context.get()), certificate.get());
-  }
-  ERR_clear_error();
+  SSL_CTX_set_cert_verify_callback(context.get(), Bundle::verify, &bundles_.emplace_back(trusted));
   return context;
 }
 
