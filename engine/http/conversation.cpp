@@ -28,6 +28,12 @@ bool may_start_request(std::string_view bytes) {
 
 }  // namespace
 
+bool may_start_conversation(std::string_view bytes, const Destination& host) {
+  RequestReader reader;
+  const auto complete = reader.read_head(bytes);
+  return complete && (*complete ? check_request(reader.head(), host).has_value() : may_start_request(bytes));
+}
+
 bool Conversation::wants_client_bytes() const {
   if (is_repeat_) return false;
   if (is_websocket_ || step_ != Step::head) return step_ != Step::held;

@@ -10,6 +10,9 @@
 
 namespace execgate {
 
+// Whether a Conversation would take what a client has sent first, as far as that goes.
+bool may_start_conversation(std::string_view bytes, const Destination& host);
+
 // The HTTP of one inspected connection: bytes in, bytes out. Each request is checked, and held until the
 // caller admits or refuses it; replies are masked. Both directions flow at once, and bodies stream.
 class Conversation {

@@ -39,12 +39,14 @@ std::string form_encoded(std::string_view text) {
 
 void SecretMask::add(std::string_view secret) {
   // A login that is gone has its placeholder for a secret, and the next login's reply must still show that.
-  if (secret.size() < shortest_real_secret || is_placeholder(secret) || std::ranges::count(forms_, secret) > 0)
+  if (secret.size() < shortest_real_secret || is_placeholder(secret) ||
+      std::ranges::count(forms_, secret) > 0)
     return;
   forms_.emplace_back(secret);
   // Some servers escape slashes in JSON.
   std::string in_json;
-  for (const char c : secret) in_json += c == '/' || c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+  for (const char c : secret)
+    in_json += c == '/' || c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
   for (const std::string& form : {in_json, form_encoded(secret)}) {
     if (form != secret) forms_.push_back(form);
   }

@@ -120,6 +120,7 @@ Result<size_t> StreamCheck::check_hello(std::string_view bytes, std::string& out
   }
   plainly_tls_ = !seen_request_ && sent_early_.empty();
   server_name_ = canonical_name(hello.server_name).value_or("");
+  takes_http_1_ = hello.takes_http_1;
   finished_ = true;
   out += bytes;
   return bytes.size();

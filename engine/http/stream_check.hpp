@@ -35,6 +35,7 @@ class StreamCheck {
   bool is_plainly_tls() const { return plainly_tls_; }
   // The canonical name in the SNI, if there is one.
   const std::string& server_name() const { return server_name_; }
+  bool takes_http_1() const { return takes_http_1_; }
 
  private:
   Result<size_t> step(std::string_view bytes, std::string& out);
@@ -53,6 +54,7 @@ class StreamCheck {
   std::string server_name_;
   bool seen_request_ = false;
   bool plainly_tls_ = false;
+  bool takes_http_1_ = true;  // by its ClientHello
   bool finished_ = false;
 };
 

@@ -8,6 +8,7 @@ namespace {
 constexpr unsigned handshake_record = 22;
 constexpr unsigned client_hello_message = 1;
 constexpr unsigned server_name_extension = 0;
+constexpr unsigned protocols_extension = 16;
 
 Failure malformed_hello() {
   return fail("Its TLS ClientHello is malformed.");
@@ -22,9 +23,12 @@ Result<ClientHello> read_hello_body(std::string_view body) {
   hello.counted(1);    // compression methods
   ByteReader extensions(hello.rest().empty() ? "" : hello.counted(2));
   std::string_view name;
+  bool takes_http_1 = true;
   while (!extensions.rest().empty()) {
     const unsigned type = extensions.number(2);
     ByteReader extension(extensions.counted(2));
+    if (type == protocols_extension)
+      takes_http_1 = extension.rest().find("\x08http/1.") != std::string_view::npos;
     if (type != server_name_extension) continue;
     ByteReader names(extension.counted(2));
     if (!name.empty() || names.number(1) != 0) return malformed_hello();
@@ -32,7 +36,7 @@ Result<ClientHello> read_hello_body(std::string_view body) {
     if (name.empty() || !names.rest().empty() || !extension.rest().empty()) return malformed_hello();
   }
   if (hello.overran() || extensions.overran() || !hello.rest().empty()) return malformed_hello();
-  return ClientHello{true, std::string(name)};
+  return ClientHello{true, std::string(name), takes_http_1};
 }
 
 }  // namespace

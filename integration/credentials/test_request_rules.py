@@ -12,7 +12,7 @@ import pytest
 
 from credentials.service import KEY, Handler, policy
 from harness import need, wait_for
-from network.hosts import FIRST, Server
+from network.hosts import FIRST, Server, echo
 
 RULES = {"allow": ["GET api.test/**", "* api.test/repos/acme/app/**"], "ask": ["POST api.test/graphql"],
          "deny": ["DELETE api.test/**", "* api.test/admin/**"]}
@@ -322,3 +322,41 @@ def test_a_report_only_rule_is_reported_at_an_inspected_host(box, seen):
     result = box.run(CURL + "-X DELETE https://api.test/a", ruled({"allow": ["* api.test/**"]}), ["--policy", report])
     assert statuses(result) == [200] and seen == ["DELETE /a"]
     assert [record.get("wouldBe") for record in box.audit(kind="http")] == ["deny"]
+
+
+REPORT = ["--policy", json.dumps({"mode": "report", "http": {"deny": ["DELETE api.test/**"]}})]
+
+
+def reports(box):
+    return [record["target"] for record in box.audit(kind="http") if record.get("wouldBe") == "deny"]
+
+
+@one_view
+def test_a_report_only_rule_changes_no_request(box, seen):
+    result = box.run(f"{CURL} -X DELETE https://api.test/a//b; {CURL} -X DELETE http://api.test/a/../c; "
+                     f"{CURL} -H 'Host: other.test' http://api.test/d", policy(credentials=[]), REPORT)
+    assert statuses(result) == [200] * 3 and seen == ["DELETE /a//b", "DELETE /a/../c", "GET /d"]
+    assert reports(box) == ["DELETE api.test/a/b", "DELETE api.test:80/c", "* api.test:80/**"]
+
+
+@one_view
+def test_a_report_only_rule_lets_other_protocols_pass(box, internet):
+    internet.tcp(FIRST, 443, echo)
+    script = ("import socket, ssl\n"
+              "context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT); context.set_alpn_protocols(['h2'])\n"
+              "hello = ssl.MemoryBIO(); tls = context.wrap_bio(ssl.MemoryBIO(), hello, server_hostname='api.test')\n"
+              "try: tls.do_handshake()\n"
+              "except ssl.SSLWantReadError: pass\n"
+              "for sent in b'SSH-2.0-a\\r\\n', hello.read():\n"
+              "    stream = socket.create_connection(('api.test', 443)); stream.sendall(sent)\n"
+              "    print(stream.recv(len(sent), socket.MSG_WAITALL) == sent)")
+    result = box.run(["python3", "-c", script], policy(credentials=[]), REPORT)
+    assert result.stdout == "True\nTrue\n" and reports(box) == ["* api.test/**"] * 2
+
+
+@one_view
+def test_a_report_only_rule_gives_way_to_a_client_with_its_own_trust(box, seen, certificates):
+    box.write("own.pem", (certificates / "authority").read_text())
+    result = box.run(CURL + "--retry 1 --retry-all-errors --cacert own.pem https://api.test/a",
+                     policy(credentials=[]), REPORT)
+    assert seen == ["GET /a"] and "leaves it alone" in result.stderr and reports(box) == ["* api.test/**"]

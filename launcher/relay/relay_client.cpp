@@ -19,8 +19,7 @@ Result<> tune_relayed_socket(int fd) {
   constexpr int idle_seconds = 60;
   constexpr linger reset{1, 0};
   TRY(checked(::setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset), "setsockopt"));
-  if (SocketAddress::of_socket(fd).family() == AF_UNIX) return {};
-  TRY(set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1));
+  if (!set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1)) return {};  // a Unix socket
   TRY(set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, idle_seconds));
   return set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
@@ -89,13 +88,14 @@ relay::Inspection RelayClient::inspect(RelayJob& job, const Destination& destina
   constexpr size_t max_remembered = 16;
   relay::Inspection inspection = inspection_of(destination);
   inspection.has_rules = job.has_rules && job.has_rules(destination);
+  inspection.has_reports = !inspection.has_rules && job.has_reports && job.has_reports(destination);
   if (!inspection.has_rules && job.unjudged.size() < max_remembered) job.unjudged.push_back(destination);
   return inspection;
 }
 
 void RelayClient::reset_unjudged() {
   for (const auto& [number, job] : jobs_) {
-    if (job.has_enforced_rules && std::ranges::any_of(job.unjudged, job.has_enforced_rules))
+    if (job.has_rules && std::ranges::any_of(job.unjudged, job.has_rules))
       std::ignore = process_.send(relay::Cancel{number});
   }
 }
@@ -112,7 +112,7 @@ bool RelayClient::must_see_names() const {
 
 Result<> RelayClient::carry(RelayJob job) {
   // The relay has the same limit as this process, and needs some for itself.
-  const size_t limit = ::sysconf(_SC_OPEN_MAX);
+  const size_t limit = max_descriptors();
   if (2 * (jobs_.size() + 1) + tunnels_.size() + std::min<size_t>(64, limit / 4) > limit) {
     return system_failure("execgate's own limit (ulimit -n)", EMFILE);
   }
@@ -176,6 +176,11 @@ void RelayClient::take(const relay::AskRequest& report) {
       report, [this, number = report.job](const std::string& refusal) { answer({number, refusal}); });
 }
 
+void RelayClient::take(const relay::Unseen& report) {
+  if (const auto job = jobs_.find(report.job); job != jobs_.end() && job->second.judge_request)
+    job->second.judge_request({report.job, report.host, "*", "/**", report.cause}, [](const std::string&) {});
+}
+
 void RelayClient::take(const relay::Redial& report) {
   const auto job = jobs_.find(report.job);
   if (job == jobs_.end() || !job->second.redial || finishing_)
@@ -200,6 +205,7 @@ void RelayClient::take(const relay::Notice& notice) {
 void RelayClient::take_end() {
   jobs_.clear();
   if (finishing_) return;
+  process_.stop();
   report("the relay has died, so nothing that needs it can connect for the rest of this run");
   resolver_.fail_all();
   while (!tunnels_.empty()) take(relay::TunnelOpened{tunnels_.begin()->first, "cannot be asked"});
@@ -218,9 +224,8 @@ void RelayClient::finish() {
     if (!process_.is_running() || (now < last_progress_ + 10s && (now < first_look || !is_told_to_end())))
       continue;
     if (!jobs_.empty()) report("a connection was reset before all that was sent on it had gone out");
-    break;
+    process_.stop();
   }
-  process_.stop();
   jobs_.clear();
 }
 

@@ -21,7 +21,7 @@ struct RelayJob {
   // Each callback gets the outcome, at once or later. Ending the subscription gives up.
   using OnRefusal = std::function<void(const std::string&)>;  // empty where it may go on
   std::function<bool(const Destination&)> has_rules{};
-  std::function<bool(const Destination&)> has_enforced_rules{};
+  std::function<bool(const Destination&)> has_reports{};  // is asked where there are no enforced rules
   std::function<Subscription(const relay::AskRequest&, OnRefusal)> judge_request{};
   std::function<Subscription(std::function<void(Result<Fd>)>)> redial{};
   Subscription under_way{};
@@ -82,9 +82,12 @@ class RelayClient {
   void take(const relay::TunnelOpened& report);
   void take(const relay::AskHost& report);
   void take(const relay::AskRequest& report);
+  void take(const relay::Unseen& report);
   void take(const relay::Redial& report);
   void take(const relay::Refused& report);
-  void take(const relay::Closed& report) { jobs_.extract(report.job); }
+  void take(const relay::Closed& report) {
+    for (const uint64_t job : report.jobs) jobs_.extract(job);
+  }
   static void take(const relay::Notice& notice);
   void take(const relay::Progress& /*report*/) { last_progress_ = EventLoop::Clock::now(); }
   void answer(const relay::Verdict& verdict) { std::ignore = process_.send(verdict); }

@@ -120,7 +120,7 @@ void RelayProcess::receive() {
   if (!packet && packet.error().code == EAGAIN) return;
   if (const auto report = packet ? relay::decode_report(packet->bytes) : std::nullopt)
     return handlers_.on_report(*report);
-  stop();
+  disconnect();
   handlers_.on_end();
 }
 
@@ -132,12 +132,16 @@ void RelayProcess::serve_once(std::chrono::milliseconds patience) {
   receive();
 }
 
-void RelayProcess::stop() {
+void RelayProcess::disconnect() {
   has_ended_ = true;
   reading_ = {};
   writing_ = {};
   queue_.clear();
   socket_.reset();
+}
+
+void RelayProcess::stop() {
+  disconnect();
   end_child(std::exchange(process_, 0));
 }
 

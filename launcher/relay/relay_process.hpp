@@ -25,10 +25,11 @@ class RelayProcess {
   uint64_t new_job() { return ++last_job_; }
   // Serves the socket for up to that long, while the event loop is not running.
   void serve_once(std::chrono::milliseconds patience);
+  // Kills it and waits, which takes a millisecond where it is still ending.
   void stop();
 
   bool is_running() const { return static_cast<bool>(socket_); }
-  // 0 unless it is running.
+  // 0 before its start and after stop().
   pid_t process() const { return process_; }
 
  private:
@@ -37,6 +38,7 @@ class RelayProcess {
     Fd first, second;
   };
   Result<> start();
+  void disconnect();
   void flush();
   void receive();
 

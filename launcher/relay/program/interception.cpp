@@ -37,13 +37,14 @@ class Interception : public std::enable_shared_from_this<Interception> {
         timer_(*shared.context) {}
 
   ~Interception() {
-    if (!closed_) explain_refused_certificate();
+    if (!closed_) explain_failure();
   }
 
   void start();
 
  private:
-  void explain_refused_certificate();
+  void explain_failure();
+  void leave_host_alone();
   void take_turn();
   // Each returns whether it got anywhere.
   bool step();
@@ -81,7 +82,9 @@ bool Interception::must_wait(Side& side, TlsState state) {
 }
 
 // A client's alert may still be unread when it resets the connection, or when the run ends with it.
-void Interception::explain_refused_certificate() {
+void Interception::explain_failure() {
+  const Inspection& inspection = gate_.inspection();
+  if (!inspection.has_secret && !inspection.is_required()) return leave_host_alone();
   static bool reported = false;
   if (reported || client_.handshake_done) return;
   if (!client_.tls.peer_rejected_certificate()) client_.tls.handshake();
@@ -90,6 +93,19 @@ void Interception::explain_refused_certificate() {
   Supervisor::tell(
       Notice{fmt::format("a program refused this run's certificate for {}, a host with a credential or "
                          "request rules; it must trust the file in $SSL_CERT_FILE",
+                         host_.text())});
+}
+
+// A report is not worth a client's failure. Many that refuse a certificate do so without an alert.
+void Interception::leave_host_alone() {
+  constexpr size_t max_remembered = 4096;
+  if (client_.tls.is_plain() || gate_.has_had_request()) return;
+  if (shared_.left_alone.size() == max_remembered) shared_.left_alone.clear();
+  if (!shared_.left_alone.insert(host_.text()).second) return;
+  Supervisor::tell(Unseen{gate_.job().number(), host_, "its TLS could not be inspected"});
+  Supervisor::tell(
+      Notice{fmt::format("a report-only rule could not look inside TLS at {}, and leaves it alone "
+                         "for the rest of this run; try again",
                          host_.text())});
 }
 
@@ -119,7 +135,7 @@ Result<> Interception::replace_server(Result<Fd> socket) {
 void Interception::close() {
   if (std::exchange(closed_, true)) return;
   gate_.withdraw();
-  explain_refused_certificate();
+  explain_failure();
   boost::system::error_code ignored;
   std::ignore = client_.socket.close(ignored);
   std::ignore = server_.socket.close(ignored);

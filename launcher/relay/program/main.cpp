@@ -111,7 +111,11 @@ void serve(Shared& shared) {
   orders.await_next();
   while (!shared.context->stopped()) {
     try {
-      shared.context->run();
+      shared.context->run_one();
+      if (!Job::any_has_closed()) continue;
+      // One message for all that close about now spares the supervisor a wake-up for each.
+      shared.context->run_for(std::chrono::milliseconds(5));
+      Job::report_closed();
     } catch (const std::exception& error) {
       Supervisor::tell(Notice{fmt::format("the relay dropped a connection: {}", error.what())});
     }
@@ -132,6 +136,7 @@ int main() try {
   shared.finishing = false;
   shared.supervisor.withdraw_all();
   shared.context.reset();
+  Job::report_closed();
   ::shutdown(Supervisor::socket, SHUT_WR);
   ::_exit(0);
 } catch (const std::exception& error) {

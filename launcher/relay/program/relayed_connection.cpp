@@ -4,6 +4,7 @@
 
 #include <boost/asio/post.hpp>
 
+#include "engine/http/conversation.hpp"
 #include "engine/http/stream_check.hpp"
 #include "launcher/relay/program/interception.hpp"
 #include "launcher/relay/program/socket_options.hpp"
@@ -56,6 +57,7 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
     std::string copied{};  // bytes that were checked, or found no pipe
     PipePool::Pipe pipe{};
     size_t piped = 0;
+    bool is_bulky = false;  // enough has come at once to be worth a pipe
     bool ended = false;
   };
 
@@ -89,9 +91,11 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
 
   ssize_t fill(Flow& flow) {
     if (&flow == &outward_ && order_.checks_hosts && !check_.is_finished()) return read_and_check();
-    auto pipe = shared_.pipes.take();
+    auto pipe = flow.is_bulky ? shared_.pipes.take() : std::nullopt;
     if (!pipe) {
+      constexpr ssize_t bulk = 16 << 10;
       const ssize_t size = receive(flow.from);
+      flow.is_bulky |= size >= bulk;
       if (size > 0) flow.copied.assign(shared_.buffer.data(), size);
       return size;
     }
@@ -131,9 +135,7 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
     if (size == 0 && order_.inspection.is_required() && !awaits_verdict_) close_in_good_order();
     if (size <= 0) return size;
     const std::string_view bytes(shared_.buffer.data(), size);
-    constexpr char tls_handshake = 22;
-    if (!std::exchange(has_read_, true) && order_.inspection.is_required() &&
-        bytes.front() != tls_handshake) {
+    if (!std::exchange(has_read_, true) && takes_as_plain_http(bytes)) {
       hand_over(order_.destination, std::string(bytes), false);
     } else if (auto passed = check_.feed(bytes)) {
       outward_.copied = std::move(*passed);
@@ -142,6 +144,16 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
       refuse(passed.error().message);
     }
     return size;
+  }
+
+  bool takes_as_plain_http(std::string_view first_bytes) const {
+    constexpr char tls_handshake = 22;
+    if (first_bytes.front() == tls_handshake) return false;
+    if (!order_.inspection.has_reports || order_.inspection.is_required())
+      return order_.inspection.is_required();
+    if (may_start_conversation(first_bytes, order_.destination)) return true;
+    Supervisor::tell(Unseen{job_.number(), order_.destination, "it is no HTTP/1 request for this host"});
+    return false;
   }
 
   // Where the server speaks first, the client would wait for ever. A web server may say that it is tired.
@@ -190,10 +202,18 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
         (!outward_.copied.empty() || check_.protocol() == StreamCheck::Protocol::http)) {
       return refuse("Requests to it are inspected, so it must be spoken to in HTTP.");
     }
-    if (!check_.is_plainly_tls() || (!inspection_.has_secret && !inspection_.is_required())) return;
+    if (!check_.is_plainly_tls()) return;
     Destination host = order_.destination;
     if (!check_.server_name().empty()) host.name = check_.server_name();
-    hand_over(host, std::move(outward_.copied), true);
+    if (inspection_.has_secret || inspection_.is_required() ||
+        (inspection_.has_reports && can_report_on(host)))
+      hand_over(host, std::move(outward_.copied), true);
+  }
+
+  bool can_report_on(const Destination& host) const {
+    if (!check_.takes_http_1())
+      Supervisor::tell(Unseen{job_.number(), host, "its client does not speak HTTP/1"});
+    return check_.takes_http_1() && shared_.authority && !shared_.left_alone.contains(host.text());
   }
 
   void hand_over(const Destination& host, std::string client_bytes, bool is_tls) {

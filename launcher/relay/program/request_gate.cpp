@@ -30,13 +30,17 @@ RequestGate::RequestGate(Shared& shared, InterceptedConnection& connection)
     : shared_(shared),
       job_(std::move(connection.job)),
       host_(connection.host),
-      has_rules_(connection.inspection.has_rules),
+      inspection_(connection.inspection),
       conversation_(conversation_options(connection, job_.number()), credentials_for(shared, connection)),
       secrets_(shared, conversation_, host_, connection.is_tls) {}
 
 void RequestGate::judge(const std::function<void()>& resume) {
-  if (has_rules_ && !has_verdict_ && !conversation_.holds_it_again()) {
-    auto [method, path, objection] = summarise_request(*conversation_.held_request());
+  if ((inspection_.has_rules || inspection_.has_reports) && !has_verdict_ &&
+      !conversation_.holds_it_again()) {
+    HttpHead& request = *conversation_.held_request();
+    const std::string target = request.target;
+    auto [method, path, objection] = summarise_request(request);
+    if (!inspection_.has_rules) request.target = target;
     return ask(AskRequest{job_.number(), host_, std::move(method), std::move(path), std::move(objection)},
                resume);
   }

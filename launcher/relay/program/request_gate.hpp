@@ -20,6 +20,8 @@ class RequestGate {
   // Gets a new connection to the host, or the cause of its failure.
   void redial(const std::function<void(Result<Fd>)>& on_dialled);
   const Job& job() const { return job_; }
+  const Inspection& inspection() const { return inspection_; }
+  bool has_had_request() const { return questions_ > 0; }
   void withdraw() { shared_.supervisor.withdraw(job_.number()); }
 
  private:
@@ -28,7 +30,7 @@ class RequestGate {
   Shared& shared_;
   Job job_;
   Destination host_;
-  bool has_rules_;
+  Inspection inspection_;
   Conversation conversation_;
   SecretGate secrets_;
   bool waits_ = false;

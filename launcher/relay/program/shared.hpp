@@ -3,6 +3,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/basic_stream_descriptor.hpp>
 #include <deque>
+#include <set>
 
 #include "launcher/relay/program/authority.hpp"
 #include "launcher/relay/program/keeper_link.hpp"
@@ -21,6 +22,9 @@ struct Shared {
   KeeperLink keeper{*this};
   ProxyLogins proxy_logins;
   std::unique_ptr<Authority> authority;  // null until it is ordered
+
+  // Where ending TLS for a report has failed once.
+  std::set<std::string> left_alone;
 
   PipePool pipes;
   std::vector<char> buffer = std::vector<char>(128 << 10);

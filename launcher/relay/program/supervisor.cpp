@@ -20,4 +20,13 @@ void Supervisor::take(const Verdict& verdict, Fd attached) {
   attached_.reset();
 }
 
+void Job::report_closed() {
+  constexpr ptrdiff_t max_a_message = 4096;
+  while (!closed_.empty()) {
+    const auto first = closed_.end() - std::min(std::ssize(closed_), max_a_message);
+    Supervisor::tell(Closed{{first, closed_.end()}});
+    closed_.erase(first, closed_.end());
+  }
+}
+
 }  // namespace execgate::relay

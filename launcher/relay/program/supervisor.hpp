@@ -30,14 +30,14 @@ class Supervisor {
   Fd attached_;
 };
 
-// Tells the supervisor when a connection is over, whoever has it by then.
+// Notes when a connection is over, whoever has it by then.
 class Job {
  public:
   explicit Job(uint64_t number) : number_(number) {}
   Job(Job&& other) noexcept : number_(std::exchange(other.number_, 0)) {}
   ~Job() {
     resets_.erase(number_);
-    if (number_ != 0) Supervisor::tell(Closed{number_});
+    if (number_ != 0) closed_.push_back(number_);
   }
   uint64_t number() const { return number_; }
 
@@ -47,7 +47,11 @@ class Job {
     if (const auto reset = resets_.extract(number)) reset.mapped()();
   }
 
+  static bool any_has_closed() { return !closed_.empty(); }
+  static void report_closed();
+
  private:
+  static inline std::vector<uint64_t> closed_;
   static inline std::map<uint64_t, std::function<void()>> resets_;
   uint64_t number_;
 };

@@ -13,9 +13,10 @@ constexpr size_t max_message_size = 160 << 10;
 
 // What the relay does with a connection to a host.
 struct Inspection {
-  bool has_secret = false;  // its TLS is ended here
-  bool exclusive = false;   // no login but execgate's may be used there
-  bool has_rules = false;   // each request needs a verdict
+  bool has_secret = false;   // its TLS is ended here
+  bool exclusive = false;    // no login but execgate's may be used there
+  bool has_rules = false;    // each request needs a verdict
+  bool has_reports = false;  // the same for report-only rules, but only where the client can bear it
 
   // Whether only HTTP that the relay can read may pass.
   bool is_required() const { return exclusive || has_rules; }
@@ -103,6 +104,12 @@ struct AskRequest {
   std::string method, path;
   std::string objection{};  // why it cannot be judged
 };
+// Report-only rules cannot see a connection's requests, so enforced ones would refuse it.
+struct Unseen {
+  uint64_t job;
+  Destination host;
+  std::string cause;
+};
 // The host has closed the connection while a request waited.
 struct Redial {
   uint64_t job;
@@ -113,7 +120,7 @@ struct Refused {
   std::string cause;
 };
 struct Closed {
-  uint64_t job;
+  std::vector<uint64_t> jobs;
 };
 // For the user.
 struct Notice {
@@ -122,8 +129,8 @@ struct Notice {
 // After Finish, while hosts still take what was sent.
 struct Progress {};
 
-using Report = std::variant<Certificate, DnsReply, TunnelOpened, AskHost, AskRequest, Redial, Refused, Closed,
-                            Notice, Progress>;
+using Report = std::variant<Certificate, DnsReply, TunnelOpened, AskHost, AskRequest, Unseen, Redial, Refused,
+                            Closed, Notice, Progress>;
 
 std::string encode(const Order& order);
 std::string encode(const Report& report);

@@ -46,18 +46,12 @@ struct Redialler {
 
 void judge_requests_of(RelayJob& job, NetworkCore& core, const Caller& caller, const Target& owner,
                        const Proxy* proxy) {
-  job.has_enforced_rules = [&core](const Destination& host) {
-    return core.hosts.rules().requests().inspects(host);
-  };
-  // A report is not worth refusing TLS for, in a run that started without an authority.
-  job.has_rules = [&core](const Destination& host) {
-    const HostJudge& rules = core.hosts.rules();
-    return core.relay.has_authority() ? rules.inspects(host) : rules.requests().inspects(host);
-  };
+  job.has_rules = [&core](const Destination& host) { return core.hosts.rules().requests().inspects(host); };
+  job.has_reports = [&core](const Destination& host) { return core.hosts.rules().inspects(host); };
   job.judge_request = [&core, caller](const relay::AskRequest& asked, RelayJob::OnRefusal on_refusal) {
     return settle_request(core, caller, asked, std::move(on_refusal));
   };
-  if (!core.relay.has_authority() && !job.has_rules(job.destination)) return;
+  if (!core.relay.has_authority() && !core.hosts.rules().inspects(job.destination)) return;
   if (const auto peer = SocketAddress::of_peer(job.upstream.get()).endpoint())
     job.redial =
         Redialler{core, owner, *peer, job.destination, proxy != nullptr, proxy != nullptr && proxy->tunnels};
