@@ -58,7 +58,8 @@ def test_intermediate_authority_is_enough(box, service, certificates, tmp_path):
 
 
 @any_view
-@pytest.mark.parametrize("trusted, is_sent", [(["namesake", "authority"], True), (["good"], True), (["namesake"], False)])
+@pytest.mark.parametrize("trusted, is_sent",
+                         [(["namesake", "authority"], True), (["good"], True), (["namesake"], False)])
 def test_the_right_certificate_is_found_in_a_bundle(box, service, certificates, tmp_path, trusted, is_sent):
     files = {"namesake": make_certificate(tmp_path / "authority")}
     box.write(box.env["SSL_CERT_FILE"], Path("/etc/ssl/certs/ca-certificates.crt").read_text() +
