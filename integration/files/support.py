@@ -1,8 +1,13 @@
 """What the file tests share."""
+import contextlib
 import os
+import subprocess
+import sys
 import textwrap
 
 import pytest
+
+from harness import wait_for
 
 SECRET = "canary-secret"
 
@@ -50,3 +55,19 @@ def policy_hiding(box, hidden, **filesystem):
     for name in hidden:
         box.write(name, SECRET)
     return policy(hide=hidden, **filesystem)
+
+
+@contextlib.contextmanager
+def fuse_mount(box, source, folder):
+    """Gives the process of a fusepy server, which gets the folder as its argument."""
+    pytest.importorskip("fusepy")
+    if not os.path.exists("/dev/fuse"):
+        pytest.skip("this kernel has no FUSE")
+    folder.mkdir()
+    server = box.spawn([sys.executable, "-c", source, folder], user=0, group=0, stdin=-1, on_host=True)
+    wait_for(folder.is_mount, "the mount")
+    try:
+        yield server
+    finally:
+        server.kill()
+        subprocess.run(["umount", "--lazy", folder], check=True)

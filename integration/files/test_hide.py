@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from files.support import SECRET, both_ways, output, policy, policy_hiding, python
+from files.support import SECRET, both_ways, fuse_mount, output, policy, policy_hiding, python
 
 
 def test_hidden_files_can_be_neither_read_nor_changed(box):
@@ -196,3 +196,31 @@ def test_the_start_opens_no_fifo_that_stands_for_gits_index(box):
     os.mkfifo(box.outside / "fifo", 0o644)
     (box.ws / ".git/index").symlink_to(box.outside / "fifo")
     assert "hidden file: not a regular file" in box.run("true", policy(hide=[".env"])).stderr
+
+
+def test_a_hidden_file_is_copied_as_an_empty_one(box):
+    box.write("app/.env", SECRET, 0o640), box.write("app/a", "seen")
+    result = box.run("""set -e; cp app/.env copy; cp -a app $TMPDIR; install app/.env installed; . app/.env
+        stat -c '%s %a' copy; cat installed $TMPDIR/app/{.env,a}; ulimit -n 64; cat app/.env""",
+                     policy(hide=["app/.env"]))
+    assert (result.stdout, result.stderr) == ("0 640\nseen", "")
+
+
+# Two files, on a file system that ignores case.
+CASELESS_SERVER = """import errno, sys, fusepy
+class Caseless(fusepy.Operations):
+    def readdir(self, path, fh):
+        return ["a.pem", "B.PEM"]
+    def getattr(self, path, fh=None):
+        if path.lower() not in ("/", "/a.pem", "/b.pem"):
+            raise fusepy.FuseOSError(errno.ENOENT)
+        return dict(st_mode=0o40755 if path == "/" else 0o100644, st_nlink=1, st_size=1)
+    def read(self, path, size, offset, fh):
+        return path[1].encode()
+fusepy.FUSE(Caseless(), sys.argv[1], foreground=True, allow_other=True)"""
+
+
+def test_a_pattern_holds_in_any_case_only_where_the_file_system_ignores_case(box):
+    box.write("a.pem", SECRET), box.write("A.PEM", "own")
+    with fuse_mount(box, CASELESS_SERVER, box.ws / "disk"):
+        assert output(box.run("cat disk/{a.pem,A.PEM,B.PEM} A.PEM", policy(hide=["**/*.pem"]))) == "Bown"

@@ -36,9 +36,19 @@ std::string sudo_note() {
 Result<std::string> try_view() {
   const RunOptions options = TRY(parse_run_options({}));
   // A broken policy has its own message, at the start of a run.
-  const auto loaded = load_policy(options, {}, TRY(Places::find()));
+  const Places places = TRY(Places::find());
+  const auto loaded = load_policy(options, {}, places);
   const ChosenView view = TRY(choose_view(options, loaded ? loaded->policy : Policy{}, false));
-  return view.namespaces ? "private: a run gets a machine of its own" : "shared: " + view.why_shared;
+  if (view.namespaces) return "private: a run gets a machine of its own";
+  for (const std::string& folder : {places.state, places.config, places.runtime}) {
+    if (view.machine() != Machine::container || !(is_within(folder, "/tmp") || is_within(folder, "/dev/shm")))
+      continue;
+    return fmt::format(
+        "shared: {}. Every open is slower, since {} must be hidden in a folder that the sandbox can write: "
+        "mount a volume elsewhere for $HOME",
+        view.why_shared, printable(folder));
+  }
+  return "shared: " + view.why_shared;
 }
 
 Result<std::string> try_policy() {

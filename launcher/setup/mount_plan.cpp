@@ -115,9 +115,10 @@ class MountTree {
           type_of(target) == 0)
         continue;
       mount.makes_target = !around.shows_host();
-      // The rules know the host's files by their paths, so the folders above those must not be renamed.
-      const bool must_stay = around.writable && mount.kind != folder &&
-                             (!mount.writable || mount.shows_host() || around.shows_host());
+      // The rules know the user's files by their paths, so the folders above those must not be renamed.
+      const bool is_users = mount.shows_host() && !is_own_folder(target);
+      const bool must_stay =
+          around.writable && mount.kind != folder && (!mount.writable || is_users || around.shows_host());
       for (size_t end = around.target.size();
            must_stay && (end = target.find('/', end + 1)) != std::string::npos;) {
         const std::string parent = target.substr(0, end);
@@ -135,6 +136,11 @@ class MountTree {
     struct stat status{};
     ::lstat(path.c_str(), &status);
     return status.st_mode & S_IFMT;
+  }
+
+  // Such as the agent's login, which lies beside the homes.
+  bool is_own_folder(const std::string& path) const {
+    return is_within(path, folder_of(folder_of(plan_.private_home))) && path != rules_.workspace[0];
   }
 
   void put(const Mount& mount) { mounts_.insert_or_assign(mount.target, mount); }

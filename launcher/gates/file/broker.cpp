@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "engine/files/temporary_names.hpp"
+#include "engine/wire/url.hpp"
 #include "launcher/base/location.hpp"
 
 namespace execgate {
@@ -15,6 +16,19 @@ std::optional<FileId> file_named(const std::string& path, int folder) {
   struct stat status{};
   if (::fstatat(folder, path.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
   return FileId::of(status);
+}
+
+// With each name as its folder lists it.
+std::string as_stored(const View& view, const std::string& path) {
+  if (path == "/") return path;
+  const std::string folder = as_stored(view, std::string(folder_of(path)));
+  const std::string name(base_name(path));
+  const Fd opened = view.open(folder, O_PATH).value_or(Fd());
+  const Words names =
+      file_named(name, opened.get()) ? list_folder(fd_link(opened.get())).value_or(Words{}) : Words{};
+  const auto stored =
+      std::ranges::find_if(names, [&](const auto& each) { return equal_but_for_case(each, name); });
+  return path_in(folder, stored == names.end() || std::ranges::count(names, name) > 0 ? name : *stored);
 }
 
 bool is_second_proc_mount(const HeldFile& file) {
@@ -80,6 +94,10 @@ std::string Broker::as_rules_spell_it(std::string path) const {
     const std::string spelling = protection.path.substr(0, length);
     const auto file = file_at(spelling);
     if (file && file == file_at(path.substr(0, length))) path.replace(0, length, spelling);
+  }
+  for (const ProtectedPath& protection : rules_.protected_paths) {
+    if (!protection.matches_but_for_case(path) || protection.covers(path)) continue;
+    if (std::string stored = as_stored(view_, path); protection.covers(stored)) return stored;
   }
   return path;
 }

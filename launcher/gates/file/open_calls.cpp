@@ -1,5 +1,3 @@
-#include <sys/mman.h>
-
 #include "launcher/gates/file/special_files.hpp"
 
 namespace execgate {
@@ -96,7 +94,7 @@ class OpenCall {
       // Programs that load a settings file stop where it is forbidden, but not where it is empty.
       if (protection->layer && S_ISREG(file.status.st_mode) && !broker_.is_tracked(file.path) &&
           broker_.rules().hiding(folder_of(file.path)) == nullptr) {
-        return give(TRY(broker_.hold(TRY(owned(::memfd_create("hidden", MFD_CLOEXEC), "memfd_create")))));
+        return hand_over_stand_in(call_, file.status, flags_);
       }
       const std::string rule =
           protection->rule.empty() ? "" : fmt::format(" (rule \"{}\")", printable(protection->rule));
@@ -171,6 +169,7 @@ class OpenCall {
 }  // namespace
 
 void serve_open_calls(Broker& broker) {
+  broker.services().listener.on(Gate::file_status, tell_status_of_stand_in);
   broker.services().listener.on(Gate::file_open,
                                 [&broker](const CallPtr& call) { return OpenCall(broker, call).run(); });
 }

@@ -22,5 +22,8 @@ Result<Fd> controlling_terminal(const Target& caller);
 // Opens a held file in earnest and answers the call with it. Where the kernel would wait, as for the other
 // end of a FIFO, the call is parked.
 Result<> hand_over(const Broker& broker, const CallPtr& call, HeldFile file, int flags);
+// Answers the call with an empty file, in place of a hidden one.
+Result<> hand_over_stand_in(const CallPtr& call, const struct stat& hidden, int flags);
+Result<> tell_status_of_stand_in(const CallPtr& call);
 
 }  // namespace execgate

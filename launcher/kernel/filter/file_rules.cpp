@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "launcher/kernel/filter/filter_rules.hpp"
+#include "launcher/kernel/filter/trapped_numbers.hpp"
 
 namespace execgate {
 namespace {
@@ -63,6 +64,14 @@ void add_change_rules(FilterRules& filter) {
   }
 }
 
+void add_read_rules(FilterRules& filter) {
+  trap_opens(filter, 0, 0);
+  // For the stand-ins of hidden files.
+  constexpr ArgumentTest trapped_fd = has_bits(0, trapped_fd_bits);
+  filter.trap(Gate::file_status, "fstat", {trapped_fd});
+  filter.trap(Gate::file_status, "newfstatat", {trapped_fd, has_bits(3, AT_EMPTY_PATH)});
+}
+
 }  // namespace
 
 void add_file_rules(FilterRules& filter, FilterVariant variant) {
@@ -75,7 +84,7 @@ void add_file_rules(FilterRules& filter, FilterVariant variant) {
   // Callers then open the new terminal by its name, which the supervisor grants them.
   if (variant.machine != Machine::own) filter.fail("ioctl", EPERM, {int_is(1, TIOCGPTPEER)});
   if (variant.files >= FileTraps::changes) add_change_rules(filter);
-  if (variant.files == FileTraps::reads) return trap_opens(filter, 0, 0);
+  if (variant.files == FileTraps::reads) return add_read_rules(filter);
   if (variant.files == FileTraps::changes) {
     for (const uint64_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) trap_opens(filter, flag, flag);
     return;
