@@ -279,8 +279,9 @@ def test_a_folder_in_opt_that_is_too_large_to_search_is_closed_to_root_but_for_i
 @pytest.mark.parametrize("folder", ["/tmp", "/dev", "/"])
 def test_a_folder_around_the_temporary_ones_can_be_read(box, folder):
     theirs = box.write("/tmp/theirs", "theirs\n")
-    result = box.run("echo own > $TMPDIR/a; cat $TMPDIR/a /tmp/theirs; echo x >> /tmp/theirs", policy(read=[folder]),
-                     env={"XDG_RUNTIME_DIR": "/run/user/missing"})
+    script = """python3 -c 'import os; os.openpty(); print("own")' > $TMPDIR/a
+        cat $TMPDIR/a /tmp/theirs; echo x >> /tmp/theirs"""
+    result = box.run(script, policy(read=[folder]), env={"XDG_RUNTIME_DIR": "/run/user/missing"})
     assert result.stdout.startswith("own\ntheirs\n" if folder == "/tmp" else "own\n")
     assert theirs.read_text() == "theirs\n"
 

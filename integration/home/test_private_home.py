@@ -98,3 +98,15 @@ def test_the_end_names_files_that_the_user_would_look_for(box):
 def test_the_end_names_files_beside_the_workspace(box):
     project = box.write(box.home / "src/app/a").parent
     assert "wrote ~/src/copy in" in box.run("echo 1 > b; cp -r . ../copy", cwd=project).stderr
+
+
+@pytest.mark.parametrize("plant", ["mkfifo $X", "ln -s {outside}/kept $X", "mkdir -p $X/a/b; chmod 0 $X/a $X",
+                                   "truncate -s 1T $X"])
+def test_odd_files_that_a_run_left_neither_stop_the_next_nor_lead_it_outside(box, plant):
+    kept = box.write(box.outside / "kept/a").parent
+    box.write(box.home / ".gitconfig", "[user]\nname = Someone\n")
+    box.write(box.home / ".npm/_cacache/a")
+    box.run("cd; for X in .gitconfig .config .local .claude .claude.json .cache; do rm -rf $X; "
+            f"{plant.format(outside=box.outside)}; done")
+    assert box.run("git config user.name", flags=["--agent", "claude-code"]).stdout == "Someone\n"
+    assert [path.name for path in kept.iterdir()] == ["a"]

@@ -92,8 +92,10 @@ Result<Landlock> Landlock::for_files(int abi, const PathRules& rules, Brokering 
     if (grant.access == Access::write && rules.judge_write(grant.path).decision == Decision::allow) {
       TRY(landlock.allow(grant.path, write_rights, view));
     } else if (grant.access == Access::device) {
-      TRY(landlock.allow(view.is_private() && grant.path == "/dev/ptmx" ? "/dev/pts" : grant.path,
-                         file_rights, view));
+      // In the private view it is a link into /dev/pts, unless the policy grants the host's /dev.
+      const bool is_own_ptmx = view.is_private() && grant.path == "/dev/ptmx";
+      if (is_own_ptmx) std::ignore = landlock.allow(grant.path, file_rights, view);
+      TRY(landlock.allow(is_own_ptmx ? "/dev/pts" : grant.path, file_rights, view));
     } else if (!view.is_private()) {
       TRY(landlock.allow_around(grant.path, grant.except, view));
     }

@@ -93,7 +93,9 @@ class LinkBreaker {
         report(
             "giving the workspace's packages files of their own, so that the sandbox cannot change your "
             "package store");
-      return replace_by_copy(folder, name);
+      const auto copied = replace_by_copy(folder, name);
+      if (copied) return {};
+      return system_failure(printable(path_in(path_of(folder).value_or(""), name)), copied.error().code);
     });
   }
 
