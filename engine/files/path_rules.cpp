@@ -51,7 +51,7 @@ const std::string* workspace_around(const PathRules& rules, std::string_view pat
 // Inside the workspace, only a grant of a part of it overrides `fileWrite`, and never the organisation's.
 bool overrides_file_write(const PathRules& rules, const PathGrant& grant, const std::string& workspace) {
   return grant.path.size() > workspace.size() &&
-         (rules.file_write.layer != Layer::organisation || grant.layer == Layer::organisation);
+         (!rules.file_write.is_organisations || grant.layer == Layer::organisation);
 }
 
 Ruling refusal_by(const ProtectedPath& protection) {

@@ -177,6 +177,14 @@ def test_the_organisations_change_needs_no_command(box):
     assert shell("touch second") and not shell("mkdir third")
 
 
+def test_a_users_broken_policy_does_not_keep_the_organisations_change_out(box):
+    shell = Shell(box)
+    organisation(NO_TOUCH)
+    machine(box, "not a policy")
+    assert "earlier policy" in box.execgate("secret", "set", "GITHUB_TOKEN", input="made-up").stdout
+    assert not shell("touch made")
+
+
 def test_no_remedy_is_one_that_the_organisation_has_made_inactive(box):
     organisation({"default": "deny", "commands": {"allow": ["python3 *"]}, "allowNetwork": ["example.com"]})
     with socket.create_server(("127.0.0.1", 0)) as server:

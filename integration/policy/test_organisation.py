@@ -36,6 +36,15 @@ def test_a_run_cannot_widen_the_organisations_allow_list(box, attempt):
     assert [record["asked"] for record in box.audit(target="touch marker")] == [False]
 
 
+def test_a_stricter_setting_does_not_free_a_runs_exceptions_from_the_organisations(box):
+    organisation({"default": "ask", "commands": {"allow": ["mkdir *"]}, "capabilities": {"fileWrite": "ask"}})
+    (box.ws / "src").mkdir()
+    box.run("mkdir src/made; touch ~/marker", {"default": "deny", "commands": {"ask": ["touch *"]},
+                                               "capabilities": {"fileWrite": "deny"}, "filesystem": {"write": ["src"]}})
+    assert os.listdir(box.ws / "src") == []
+    assert [record["asked"] for record in box.audit(decision="deny", kind="command")] == [False]
+
+
 def test_a_run_can_be_stricter(box):
     organisation(LOCKED)
     box.run("mkdir asked; mkdir made", {**OPEN, "commands": {"ask": ["mkdir asked"]}})

@@ -33,7 +33,7 @@ bool LivePolicy::can_be_trusted(const std::string& path, Words& left) {
 Result<> LivePolicy::replace_policy(bool with_machine_layer, Words& left) {
   const auto& [options, loaded, places] = std::tie(request_.options, request_.loaded, request_.places);
   std::vector<PolicyFile> files = layers_.value_or(loaded.files);
-  organisation_stamp_ = organisation_stamp();
+  const std::string stamp = organisation_stamp();
   std::vector<PolicyFile> organisation = TRY(read_organisation_layer());
   const auto is_trusted = [&](const PolicyFile& file) { return can_be_trusted(file.name, left); };
   for (const PolicyFile& file : organisation) {
@@ -41,7 +41,7 @@ Result<> LivePolicy::replace_policy(bool with_machine_layer, Words& left) {
       left.push_back("needs a restart: " + fits.error().message);
   }
   if (!sandbox_.confines_files && ::geteuid() == 0) {
-    if (organisation_stamp_ != loaded.organisation_stamp)
+    if (stamp != loaded.organisation_stamp)
       left.push_back(fmt::format("needs a restart: the agent can write {}, so it is not read again",
                                  Places::organisation));
   } else if (std::ranges::all_of(organisation, is_trusted)) {
@@ -56,6 +56,7 @@ Result<> LivePolicy::replace_policy(bool with_machine_layer, Words& left) {
 
   if (next.requires_private_view && sandbox_.machine != Machine::own)
     left.emplace_back("needs a restart for the private view");
+  if (next.forbids_boxes && request_.box != nullptr) left.emplace_back("needs a restart to leave its box");
   const auto differs = [&](const QuantityKey& key) {
     return key.is_limit() && next.*key.value != *policy_.*key.value;
   };
@@ -65,6 +66,7 @@ Result<> LivePolicy::replace_policy(bool with_machine_layer, Words& left) {
   earlier_files_.push_back(sandbox_.plan.rules);
   std::ranges::move(files_.follow(*policy_, next), std::back_inserter(left));
   layers_ = std::move(files);
+  organisation_stamp_ = stamp;
   policy_.replace(std::make_shared<const Policy>(std::move(next)));
   return {};
 }
@@ -77,10 +79,15 @@ Words LivePolicy::reload() {
 }
 
 void LivePolicy::follow_organisation() {
-  if (organisation_stamp() == organisation_stamp_) return;
+  const std::string stamp = organisation_stamp();
+  if (stamp == organisation_stamp_) return;
   Words left;
-  if (const auto done = replace_policy(false, left); !done)
+  if (const auto done = replace_policy(false, left); !done) {
+    // The sandbox can use up the descriptors for a moment, so then it is tried again.
+    if (done.error().code == EMFILE || done.error().code == ENFILE) return;
+    organisation_stamp_ = stamp;
     left.push_back("keeps its earlier policy: " + done.error().message);
+  }
   for (const std::string& line : left) report("the organisation's policy has changed; this run " + line);
 }
 
