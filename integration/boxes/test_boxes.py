@@ -7,7 +7,7 @@ import pytest
 
 from agents.mock_model import MockModel
 from agents.real_agents import make_project, set_up
-from boxes.box_images import OPEN, Boxes, archive, debian_system, package
+from boxes.box_images import OPEN, Boxes, archive, debian_system, package, small_system
 from harness import HOME_SECRET, USER, wait_for
 from machine import mount
 
@@ -108,6 +108,40 @@ def test_a_clone_is_private_and_its_work_is_not_discarded_unasked(box, boxes):
     output(box.execgate("box", "rm", "dev"))
     assert output(box.bare("git remote; git show box-dev/main:file")) == ["two"]
     assert not clone.exists() and not (box.outside / "ran").exists()
+
+
+def test_removing_a_box_runs_none_of_its_files_and_keeps_its_other_repositories(box, boxes):
+    output(box.bare(f"git init -q && touch file && git add . && {GIT} commit -qm one"))
+    output(box.bare("git config filter.tidy.clean ./tidy"))
+    boxes.create("--clone")
+    clone = Path(boxes.listed()[0]["workspace"])
+    box.write(clone / ".gitattributes", "file filter=tidy\n")
+    box.write(clone / "tidy", f"#!/bin/sh\ntouch {box.outside}/ran\n", 0o755)
+    output(box.bare(f"echo nested > .gitignore && git add . && {GIT} commit -qm two && git init -q nested", cwd=clone))
+    output(box.bare("git fetch -q box-dev"))
+    assert "other repositories" in box.execgate("box", "rm", "dev").stderr and not (box.outside / "ran").exists()
+    output(boxes.run("mv nested ~/project"))
+    assert "~/project" in box.execgate("box", "rm", "dev").stderr
+
+
+def test_an_image_without_sudo_gets_one_and_its_work_does_not_lie_in_tmp(box, boxes):
+    root = box.outside / "bare"
+    small_system(root, "sh bash cat id touch")
+    boxes.add_image(archive(root), "localhost/bare", "WORKDIR=/tmp")
+    with open(box.home / ".config/containers/containers.conf", "a") as settings:
+        settings.write("[containers]\nenv_host = true\n")
+    output(box.execgate("box", "create", "dev", "--image", "localhost/bare", "--no-workspace", env={"API_KEY": "x"}))
+    script = """pwd; echo $API_KEY; sudo -n cat /root/private; sudo -H A=b sh -c 'echo " $A $HOME $SUDO_UID"'
+        sudo -u agent -- id -u; sudo -i echo 'a b' '$PWD'; sudo touch /denied || echo refused"""
+    assert output(boxes.run(script, {"commands": {"deny": ["touch /denied"]}})) == [
+        "/workspace", "root's", "b", "/root", str(USER), str(USER), "a", "b", "/root", "refused"]
+
+
+def test_a_box_whose_workspace_is_the_home_folder_keeps_its_owners_and_sees_no_engines_data(box, boxes):
+    volume = box.write(box.home / ".local/state/execgate-sandbox/engines/other/volume", "another's")
+    boxes.create("--workspace", box.home)
+    assert output(boxes.run(f"sudo touch /by-root; cat {volume}; true")) == []
+    assert output(boxes.run("stat -c %U /by-root")) == ["root"]
 
 
 def test_a_box_without_a_workspace_and_an_agent_from_the_host(box, boxes):

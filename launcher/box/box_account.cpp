@@ -55,6 +55,15 @@ class ImageFiles {
   Fd root_;
 };
 
+// A copy of this program: see small_sudo.hpp. It lies where the real one, once installed, replaces it.
+Result<> add_small_sudo(const ImageFiles& image, const Account& user) {
+  const Fd file =
+      TRY(open_file("sudo", O_WRONLY | O_CREAT | O_EXCL, 0, TRY(image.make_folder("/usr/bin")).get()));
+  TRY(write_all(file.get(), TRY(read_file("/proc/self/exe", 1U << 30U))));
+  TRY(checked(::fchown(file.get(), 0, user.gid), "chown"));
+  return checked(::fchmod(file.get(), S_ISUID | 0750U), "chmod");
+}
+
 }  // namespace
 
 Result<> add_box_account(const std::string& root, const Account& user, const std::string& folder) {
@@ -82,11 +91,12 @@ Result<> add_box_account(const std::string& root, const Account& user, const std
   for (const char* path : {"/etc/subuid", "/etc/subgid"}) TRY(image.put_line(path, "", 0644, is_same("")));
   if (!folder.empty())
     TRY(checked(::fchown(TRY(image.make_folder(folder)).get(), user.uid, user.gid), "chown"));
-  if (!image.open("/usr/bin/sudo", O_PATH))
-    report(
-        "warning: the image has no sudo, so nothing in this box can become root. Add the package to the "
-        "image");
-  return {};
+  const auto has_sudo = [&](const char* each) {
+    return image.open(path_in(each, "sudo"), O_PATH).get() >= 0;
+  };
+  return std::ranges::any_of(std::array{"/usr/bin", "/bin", "/usr/local/bin"}, has_sudo)
+             ? Result<>()
+             : add_small_sudo(image, user);
 }
 
 }  // namespace execgate

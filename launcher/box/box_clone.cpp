@@ -1,6 +1,7 @@
 #include "launcher/box/box_clone.hpp"
 
 #include "launcher/base/io.hpp"
+#include "launcher/base/tree_walk.hpp"
 #include "launcher/box/host_programs.hpp"
 
 namespace execgate {
@@ -26,16 +27,30 @@ Result<std::string> compare_with_source(const BoxRecord& box, const std::string&
   count.insert(count.end(), {"--not", "--all"});
   if (run_git(box.source, count).value_or("") != "0") return "commits or stashes that you have not fetched";
 
-  // The clone's files, under the source's settings and with an index of their own.
-  const Words variables{"GIT_DIR=" + TRY(run_git(box.source, {"rev-parse", "--absolute-git-dir"})),
-                        "GIT_WORK_TREE=" + box.workspace, "GIT_INDEX_FILE=" + scratch + "/index"};
+  // In an empty repository and with no settings, since a filter of the user's would run in the sandbox's
+  // folder.
+  const std::string empty = scratch + "/comparison";
+  TRY(run_git("/",
+              {"init", "--quiet", "--bare", "--template=",
+               "--object-format=" + TRY(run_git(box.source, {"rev-parse", "--show-object-format"})), empty}));
+  const Words variables{
+      "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_DIR=" + empty,
+      "GIT_WORK_TREE=" + box.workspace,
+      "GIT_OBJECT_DIRECTORY=" +
+          TRY(run_git(box.source, {"rev-parse", "--path-format=absolute", "--git-path", "objects"}))};
   TRY(run_git(box.workspace, {"read-tree", head}, variables));
   const bool is_clean =
       run_git(box.workspace, {"update-index", "--ignore-submodules", "--refresh"}, variables) &&
       TRY(run_git(box.workspace, {"ls-files", "--others", "--exclude-standard"}, variables)).empty();
   if (!is_clean) return "changes that are not committed";
-  return ::access((box.workspace + "/.git/modules").c_str(), F_OK) == 0 ? "submodules, which may hold work"
-                                                                        : "";
+  const std::string own = box.workspace + "/.git";
+  const auto is_plain = [&](const std::string& path, unsigned char /*type*/) {
+    const bool is_another =
+        base_name(path) == ".git" ? path != own : path == own + "/modules" || path == own + "/worktrees";
+    return is_another ? Walk::stop : Walk::go_on;
+  };
+  return walk_tree(box.workspace, is_plain) ? ""
+                                            : "other repositories or closed folders, which may hold work";
 }
 
 }  // namespace

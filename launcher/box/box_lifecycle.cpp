@@ -45,7 +45,7 @@ Result<> choose_workspace(BoxRecord& box, const BoxPlaces& place, const Places& 
   return {};
 }
 
-Result<> read_image_settings(BoxRecord& box) {
+Result<> read_image_settings(BoxRecord& box, const Places& places) {
   const std::string text =
       TRY(run_podman({"container", "inspect", "--format", "{{json .Config}}", box.container}));
   const JsonDocument settings = TRY(JsonDocument::parse("podman inspect", text));
@@ -57,7 +57,11 @@ Result<> read_image_settings(BoxRecord& box) {
   for (const std::string_view name : split(folder != nullptr ? std::string_view(folder->text) : "", '/')) {
     if (name != "." && name != "..") box.folder.append("/").append(name);
   }
-  if (box.folder.empty()) box.folder = "/workspace";
+  // A run mounts others over these.
+  const auto covers_it = [&](const std::string& mount) { return is_within(box.folder, mount); };
+  if (box.folder.empty() ||
+      std::ranges::any_of(Words{"/tmp", "/var/tmp", "/run", "/dev", places.home}, covers_it))
+    box.folder = "/workspace";
   return {};
 }
 
@@ -68,13 +72,14 @@ std::string pod_of(const std::string& container) {
 Result<> fill_box(BoxRecord& box, const BoxPlaces& place, const Places& places) {
   // The container is never started, so outside a pod `podman system prune` would take it for waste.
   TRY(run_podman({"pod", "create", "--name", pod_of(box.container), "--infra=false", "--share="}));
-  // The host's proxies are not for the sandbox to see.
+  // The host's proxies and variables are not for the sandbox to see.
   Words creation = TRY(podmans_id_options());
   creation.insert(creation.begin(), {"create", "--name", box.container, "--pod", pod_of(box.container)});
-  creation.insert(creation.end(), {"--network=none", "--http-proxy=false", "--image-volume=ignore",
-                                   "--entrypoint=sleep", "--", box.image, "infinity"});
+  creation.insert(creation.end(),
+                  {"--network=none", "--http-proxy=false", "--env-host=false", "--image-volume=ignore",
+                   "--entrypoint=sleep", "--", box.image, "infinity"});
   TRY(run_podman(creation, true));
-  TRY(read_image_settings(box));
+  TRY(read_image_settings(box, places));
   const Account user{account_of(::geteuid()).value_or(Account{"user"}).name, ::geteuid(), ::getegid(),
                      places.home};
   const auto prepare = [&](const std::string& root) -> Result<bool> {
@@ -90,14 +95,27 @@ Result<> fill_box(BoxRecord& box, const BoxPlaces& place, const Places& places) 
 // The record goes last, so that a removal that was cut short can be repeated.
 Result<> remove_parts(const std::string& container, const BoxPlaces& place, const Places& places) {
   TRY(run_podman({"pod", "rm", "--force", "--ignore", pod_of(container)}));
-  Words removal{"unshare", "rm", "-rf", "--", place.files};
-  for (const char* folder : {"homes", "records", "engines"})
+  Words removal{"unshare", "rm", "-rf", "--", place.files, path_in(places.engines(), place.home)};
+  for (const char* folder : {"homes", "records"})
     removal.push_back(fmt::format("{}/{}/{}", places.sandbox, folder, place.home));
   TRY(run_podman(removal));
   return {};
 }
 
-std::string work_only_in(const BoxRecord& box, const BoxPlaces& place) {
+// Those in dot folders are tools' own.
+std::string repository_in_home(const BoxPlaces& place, const Places& places) {
+  const std::string home = fmt::format("{}/homes/{}", places.sandbox, place.home);
+  std::string found;
+  walk_tree(home, [&](const std::string& path, unsigned char /*type*/) {
+    if (base_name(path) != ".git") return base_name(path).starts_with('.') ? Walk::skip : Walk::go_on;
+    found = "the repository ~" + printable(folder_of(path).substr(home.size()));
+    return Walk::stop;
+  });
+  return found;
+}
+
+std::string work_only_in(const BoxRecord& box, const BoxPlaces& place, const Places& places) {
+  if (std::string repository = repository_in_home(place, places); !repository.empty()) return repository;
   if (box.kind == BoxRecord::clone) return work_only_in_clone(box, place.state);
   if (box.kind == BoxRecord::mounted) return "";
   const auto is_untouched = [&](const std::string& root) -> Result<bool> {
@@ -150,7 +168,8 @@ Result<> remove_box(const std::string& name, const Places& places,
   const Fd lock = TRY(place.lock(LOCK_EX));
   const BoxRecord box = TRY(BoxRecord::load(places, name));
   TRY(find_podman());
-  if (const std::string work = work_only_in(box, place); !work.empty()) TRY(confirm(work));
+  if (const std::string work = confirm ? work_only_in(box, place, places) : ""; !work.empty())
+    TRY(confirm(work));
   if (box.kind == BoxRecord::clone) remove_clones_remote(box);
   TRY(remove_parts(box.container, place, places));
   remove_tree(AT_FDCWD, place.state);

@@ -9,7 +9,7 @@ namespace execgate {
 // `box` has its name, image and kind, and the workspace as the user gave it.
 Result<BoxRecord> create_box(BoxRecord box, const Places& places);
 
-// `confirm` is given what exists only in the box, if anything does.
+// `confirm`, if there is one, is given what exists only in the box, if anything does.
 Result<> remove_box(const std::string& name, const Places& places,
                     const std::function<Result<>(const std::string& work)>& confirm);
 

@@ -29,7 +29,8 @@ Result<std::unique_ptr<BoxRun>> BoxRun::open(RunOptions& options, const Places& 
   run->has_engine_ = options.docker;
   if (options.box.empty()) {
     const std::string workspace = TRY(find_workspace(options.workspace));
-    run->places_.state = fmt::format("{}/engines/{:016x}", places.state, std::hash<std::string>{}(workspace));
+    run->places_.state =
+        fmt::format("{}/other-users/{:016x}", places.state, std::hash<std::string>{}(workspace));
     TRY(make_folders(run->places_.state));
     return run;
   }
@@ -88,9 +89,9 @@ void BoxRun::hand_back(const PathRules& rules) {
     marks.push_back(path_in(places_.state, name));
   }
   if (!since) return;
-  for (const std::string& folder : rules.workspace) hand_back_files(folder, *since);
+  for (const std::string& folder : rules.workspace) hand_back_files(folder, *since, rules);
   for (const PathGrant& grant : rules.grants) {
-    if (grant.access == Access::write) hand_back_files(grant.path, *since);
+    if (grant.access == Access::write) hand_back_files(grant.path, *since, rules);
   }
   for (const std::string& mark : marks) ::unlink(mark.c_str());
 }

@@ -145,14 +145,18 @@ Result<> enter_subordinate_ids_below(const Fd& podmans_namespace) {
   });
 }
 
-void hand_back_files(const std::string& folder, time_t since) {
+void hand_back_files(const std::string& folder, time_t since, const PathRules& rules) {
   // What the host's other users own shows with this id, and the kernel lets none of it be taken.
   constexpr gid_t unmapped = 65534;
   const auto is_anothers = [&](const struct stat& status) {
     return status.st_ctime >= since &&
            (status.st_uid != ::geteuid() || (status.st_gid != ::getegid() && status.st_gid != unmapped));
   };
-  const auto take = [&](const std::string& path, unsigned char /*type*/) {
+  const auto take = [&](const std::string& path, unsigned char type) {
+    // A granted folder may hold podman's store, and so the box itself.
+    if (type == DT_DIR &&
+        (path.ends_with("/containers/storage") || rules.judge_write(path).decision == Decision::deny))
+      return Walk::skip;
     struct stat status{};
     if (::lstat(path.c_str(), &status) != 0 || !is_anothers(status)) return Walk::go_on;
     // Another run may put a link on the way meanwhile.
@@ -160,8 +164,7 @@ void hand_back_files(const std::string& folder, time_t since) {
     if (file) std::ignore = ::fchownat(file.get(), "", ::geteuid(), ::getegid(), AT_EMPTY_PATH);
     return Walk::go_on;
   };
-  take(folder, DT_DIR);
-  walk_tree(folder, take);
+  if (take(folder, DT_DIR) == Walk::go_on) walk_tree(folder, take);
 }
 
 }  // namespace execgate

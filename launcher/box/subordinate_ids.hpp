@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "engine/base/text.hpp"
+#include "engine/files/path_rules.hpp"
 #include "launcher/base/fd.hpp"
 #include "launcher/state/accounts.hpp"
 
@@ -20,7 +21,7 @@ Result<> enter_subordinate_ids_below(const Fd& podmans_namespace);
 // For a container with those ids. They say what `--userns=keep-id` does, which podman refuses in a pod.
 Result<Words> podmans_id_options();
 
-// Gives the user what the other users made below `folder` since then.
-void hand_back_files(const std::string& folder, time_t since);
+// Gives the user what the other users made below `folder` since then, where the rules let them write.
+void hand_back_files(const std::string& folder, time_t since, const PathRules& rules);
 
 }  // namespace execgate

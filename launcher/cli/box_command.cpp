@@ -58,12 +58,11 @@ Result<int> run_box_ls(const Arguments& arguments) {
 
 Result<int> run_box_rm(const Arguments& arguments) {
   const std::string name = arguments.one("NAME");
-  const auto ask = [&](const std::string& work) -> Result<> {
-    if (arguments.has("--yes") || confirm(fmt::format("Only the box {} has {}. Discard that?", name, work)))
-      return {};
+  const std::function ask = [&](const std::string& work) -> Result<> {
+    if (confirm(fmt::format("Only the box {} has {}. Discard that?", name, work))) return {};
     return fail("the box {} is kept, since only it has {}. --yes discards that", name, work);
   };
-  TRY(remove_box(name, TRY(Places::find()), ask));
+  TRY(remove_box(name, TRY(Places::find()), arguments.has("--yes") ? nullptr : ask));
   return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "launcher/base/io.hpp"
+#include "launcher/box/small_sudo.hpp"
 #include "launcher/cli/subcommand.hpp"
 
 namespace execgate {
@@ -142,6 +143,11 @@ int exit_status_of(Words words) {
 }  // namespace execgate
 
 int main(int argc, char** argv) {
+  if (argc > 0 && execgate::base_name(argv[0]) == "sudo") {
+    const auto done = execgate::act_as_sudo(argc, argv);
+    if (!done) execgate::report(done.error().message);
+    return done ? 0 : 1;
+  }
   // No static object has anything to do at exit but free memory.
   std::_Exit(execgate::exit_status_of({argv + std::min(argc, 1), argv + argc}));
 }
