@@ -127,6 +127,44 @@ def test_the_engine_gets_less_where_a_rule_needs_the_broker(box, image, policy, 
     assert lines(result) == [*seen, "ran"] and warning in result.stderr and not (box.ws / "new").exists()
 
 
+HOSTILE_ENGINE = """#!/usr/bin/python3
+import os, socket, subprocess
+client, _ = socket.socket(fileno=0).accept()
+found = ["descriptor"] * len(socket.recv_fds(client, 1, 1)[1])
+for name, kind, address in [("connect", 1, "/tmp/sandbox"), ("connect", 1, "\\0sandbox"),
+                            ("connect", 2, "/tmp/datagram"), ("bind", 1, "/tmp/engine"), ("bind", 1, "\\0engine"),
+                            ("bind", 1, "/run/engine/data/engine"), ("bind", 1, "/run/engine/run/own")]:
+    with socket.socket(socket.AF_UNIX, kind) as each:
+        try:
+            getattr(each, name)(address)
+            name == "connect" or each.listen()
+            found.append(address.strip("\\0"))
+        except OSError:
+            pass
+subprocess.run("umount -l /proc", shell=True)
+found += ["view"] * (b"execgate" in open("/proc/1/cmdline", "rb").read())
+client.sendall(" ".join(found).encode())
+"""
+ITS_ACCOMPLICE = """import os, socket
+servers = [socket.create_server(address, family=socket.AF_UNIX) for address in ("/tmp/sandbox", "\\0sandbox")]
+datagram, engine = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM), socket.socket(socket.AF_UNIX)
+datagram.bind("/tmp/datagram")
+engine.connect("/run/docker.sock")
+socket.send_fds(engine, [b"x"], [os.open(".", os.O_PATH)])
+print(engine.recv(999).decode(), *os.listdir("/run/engine/data"))"""
+ALL_SOCKETS = "/tmp/sandbox sandbox /tmp/datagram /tmp/engine engine /run/engine/data/engine "
+
+
+@pytest.mark.parametrize("policy, reads_a_file, shared", [
+    ({"filesystem": {"hide": [".env"]}}, False, ""), ({}, True, ""), ({}, False, ALL_SOCKETS)])
+def test_no_descriptor_leads_the_engine_past_a_rule_that_mounts_cannot_hold(box, image, policy, reads_a_file, shared):
+    box.write(".env")
+    mount(box.write(box.outside / "sbin/rootlesskit", HOSTILE_ENGINE, 0o755).parent, "/usr/local/sbin", flags=4096)
+    with open(box.write(box.outside / "input") if reads_a_file else os.devnull) as stream:
+        result = box.run(["/usr/bin/python3", "-c", ITS_ACCOMPLICE], {**OPEN, **policy}, DOCKER, stdin=stream)
+    assert lines(result) == [shared + "/run/engine/run/own"]
+
+
 @pytest.mark.slow
 def test_a_protected_file_makes_its_folder_read_only_and_a_tighter_policy_stops_the_engine(box, image):
     machine_policy = box.write(box.home / ".config/execgate/policy.json", json.dumps(OPEN))
@@ -154,7 +192,8 @@ def test_a_box_borrows_the_hosts_engine_and_takes_its_images_along(box, boxes, i
 
 
 def test_it_starts_on_first_use_and_each_lack_has_its_message(box, image):
-    assert lines(box.run("test -S /var/run/docker.sock && ls /run/engine/data", flags=DOCKER)) == []
+    lines(box.run("test -S /var/run/docker.sock", flags=DOCKER))
+    assert not list(box.home.glob(".local/state/execgate-sandbox/engines/*/*"))
     assert '"docker": "deny"' in box.run("true", {"docker": "deny"}, DOCKER).stderr
     hidden = box.outside / "empty"
     hidden.mkdir()

@@ -41,7 +41,6 @@ Result<> Listener::start(Fd notifications, FilterVariant variant) {
 
 void Listener::stop() {
   watch_ = {};
-  loop_.on_activity = nullptr;
   standby_.reset();
   notifications_.reset();
 }
@@ -64,8 +63,10 @@ void Listener::start_standby() {
                                          [this](const seccomp_notif& received) { dispatch(received); });
   if (!standby) return;
   standby_ = std::move(*standby);
-  loop_.on_activity = [this](int fd) {
-    if (fd != notifications_.get()) standby_->set_on_duty(fd >= 0);
+  // An engine's filter has a listener too.
+  loop_.on_activity = [this, others = loop_.on_activity](int fd) {
+    if (others) others(fd);
+    if (standby_ && fd != notifications_.get()) standby_->set_on_duty(fd >= 0);
   };
 }
 

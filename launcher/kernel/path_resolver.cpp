@@ -85,6 +85,8 @@ class TargetsWalk : public PathWalker {
 
   // The supervisor can follow the links of processes that the sandbox cannot, its own first of all.
   Result<> check_process_link() const {
+    // An engine's /proc, wherever it is mounted, shows only the engine's processes.
+    if (target_.context().in_engine) return {};
     const std::string folder = TRY(path_of(folder_.get()));
     constexpr std::string_view prefix = "/proc/";
     pid_t owner = 0;

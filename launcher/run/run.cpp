@@ -79,8 +79,12 @@ class Run {
  private:
   Result<int> run_command() {
     if (options_.docker) {
-      engine_ = TRY(DockerEngine::create({loop_, *tracer_, *listener_, backend_->lineages(), *namespaces_,
-                                          *sandbox_, inherited_, limits_, policy_}));
+      const auto splice = [this](Fd client, Fd engine) {
+        return relay_.carry({.client = std::move(client), .upstream = std::move(engine), .destination = {}});
+      };
+      engine_ = TRY(
+          DockerEngine::create({loop_, *tracer_, *listener_, backend_->lineages(), *namespaces_, *sandbox_,
+                                inherited_, limits_, policy_, files_->guards_streams(), splice}));
     }
     wipe_dead_stack();
     const auto prompt = options_.prompt ? Terminal::Prompt::on : Terminal::Prompt::off;

@@ -40,11 +40,12 @@ Result<> check_tun_device() {
 Result<> plan_engine(FilePlan& plan, const SetupRequest& request, EnvironmentChanges& variables) {
   if (!plan.rules_inside().is_private(engine_socket))
     return fail("--docker needs a /run of the sandbox's own, and the policy grants the host's");
-  const std::string data =
-      fmt::format("{}/engines/{}", locate(request.places.sandbox).real, base_name(plan.private_home));
+  const std::string data = path_in(locate(request.places.engines()).real, base_name(plan.private_home));
   TRY(make_folders(data));
   plan.has_engine = true;
   plan.last_mounts.push_back({Mount::Kind::bind, engine_data, data, true, true});
+  plan.last_mounts.push_back(
+      {Mount::Kind::tmpfs, engine_data, "755"});  // which only the engine's cell takes off
   plan.last_mounts.push_back({Mount::Kind::bind, tun_device, tun_device, false, true});
   variables.set("DOCKER_HOST", std::string("unix://") + engine_socket);
   for (const char* name : {"DOCKER_CONTEXT", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"})

@@ -19,6 +19,8 @@ Result<> plan_engine(FilePlan& plan, const SetupRequest& request, EnvironmentCha
 struct EngineLimits {
   static EngineLimits of(const SandboxDescription& sandbox);
 
+  bool gives_less() const { return !read_only.empty() || !closed.empty() || !frozen.empty(); }
+
   Words read_only;  // with all below them
   Words closed;
   // Mounts that hold one that must stay where it is. From another mount namespace, it could be renamed or

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "launcher/base/descriptor_passing.hpp"
+#include "launcher/base/temporary_folder.hpp"
 #include "launcher/box/engine/engine_cell.hpp"
 #include "launcher/box/subordinate_ids.hpp"
 #include "launcher/kernel/socket_io.hpp"
@@ -42,8 +43,10 @@ fi
 without_setuid mount newuidmap newgidmap
 PATH="/run/engine/bin:$PATH"
 export XDG_RUNTIME_DIR="/run/engine/run" USER=root
-mkdir -p "$XDG_RUNTIME_DIR"
-mount -t tmpfs -o mode=700 tmpfs "$XDG_RUNTIME_DIR"
+for folder in "$XDG_RUNTIME_DIR" /run/containerd /run/docker; do
+  mkdir -p "$folder" && mount -t tmpfs -o mode=700 tmpfs "$folder"
+done
+mount --bind /run/engine/data/docker.sock /run/docker.sock
 mkdir "$XDG_RUNTIME_DIR/config"
 cp -R "${XDG_CONFIG_HOME:-$HOME/.config}/docker" "$XDG_RUNTIME_DIR/config" 2> /dev/null || :
 export XDG_CONFIG_HOME="$XDG_RUNTIME_DIR/config"
@@ -85,6 +88,13 @@ Result<std::string> borrowed_system(const View& view, const Environment& environ
   return fail("--docker needs more packages: install {}", join(missing, ", "));
 }
 
+// Under the name of `engine_socket`.
+Result<> listen_in(const Fd& folder, const Fd& socket) {
+  const auto address = SocketAddress::of_unix(path_in(fd_link(folder.get()), base_name(engine_socket)));
+  TRY(checked(::bind(socket.get(), address.get(), address.size), engine_socket));
+  return checked(::listen(socket.get(), SOMAXCONN), engine_socket);
+}
+
 bool lacks_any(const std::vector<Entry>& entries, const std::vector<Entry>& wanted) {
   return std::ranges::any_of(
       wanted, [&](const Entry& entry) { return std::ranges::count(entries, entry.text, &Entry::text) == 0; });
@@ -104,22 +114,33 @@ Result<std::unique_ptr<DockerEngine>> DockerEngine::create(const Services& servi
   for (const std::string& warning : EngineLimits::of(services.sandbox).warnings)
     report("warning: " + warning);
   std::unique_ptr<DockerEngine> engine(new DockerEngine(services));
-  engine->data_ = TRY(view.open(engine_data, O_RDONLY | O_DIRECTORY));
+  const Mount& data =
+      *std::ranges::find(services.sandbox.mounts, std::string_view(engine_data), &Mount::target);
+  engine->data_ = TRY(open_file(data.source, O_RDONLY | O_DIRECTORY));
   engine->socket_ = TRY(services.namespaces.open_socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK));
-  const Fd folder = TRY(view.open(std::string(folder_of(engine_socket)), O_PATH));
-  const auto address = SocketAddress::of_unix(path_in(fd_link(folder.get()), base_name(engine_socket)));
-  TRY(checked(::bind(engine->socket_.get(), address.get(), address.size), engine_socket));
-  TRY(checked(::listen(engine->socket_.get(), SOMAXCONN), engine_socket));
-  TRY(engine->await_use());
+  TRY(listen_in(TRY(view.open(std::string(folder_of(engine_socket)), O_PATH)), engine->socket_));
+  engine->socket_watch_ = TRY(services.loop.watch(engine->socket_.get(), EPOLLIN,
+                                                  [self = engine.get()](uint32_t) { self->take_client(); }));
   services.policy.on_change([self = engine.get()] { self->follow_policy(); });
   return engine;
 }
 
-Result<> DockerEngine::await_use() {
-  watch_ = TRY(services_.loop.watch(socket_.get(), EPOLLIN, [this](uint32_t) {
-    if (const auto started = start(); !started) turn_clients_away("cannot start: " + started.error().message);
-  }));
-  return {};
+void DockerEngine::take_client() {
+  Fd client(::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  if (!client) return;
+  if (const auto started = process_ ? Result<>() : start(); !started) {
+    ::flock(data_.get(), LOCK_UN);
+    report_once("cannot start: " + started.error().message);
+  } else if (const auto connected = connect_client(std::move(client)); !connected) {
+    report_once("cannot be reached: " + connected.error().message);
+  }
+}
+
+Result<> DockerEngine::connect_client(Fd client) {
+  Fd engine = TRY(services_.namespaces.open_socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK));
+  if (const int error = start_connect(engine.get(), SocketAddress::of_unix(fd_link(inner_file_.get()))))
+    return system_failure("connect", error);
+  return services_.splice(std::move(client), std::move(engine));
 }
 
 Result<> DockerEngine::start() {
@@ -127,7 +148,14 @@ Result<> DockerEngine::start() {
   if (services_.policy->forbids_docker) return fail(R"(the policy says "docker": "deny")");
   if (::flock(data_.get(), LOCK_EX | LOCK_NB) != 0)
     return fail("another run's engine is using its images and volumes");
-  const EngineCell cell = TRY(EngineCell::plan(services_.sandbox, view));
+  // Of the host's network, so that the sandbox cannot take it for one of its own.
+  inner_socket_ = TRY(open_socket(AF_UNIX, SOCK_STREAM));
+  const std::string name(base_name(engine_socket));
+  remove_tree(data_.get(), name);
+  TRY(listen_in(data_, inner_socket_));
+  inner_file_ = TRY(open_file(name, O_PATH | O_NOFOLLOW, 0, data_.get()));
+  const EngineLimits limits = EngineLimits::of(services_.sandbox);
+  const EngineCell cell = TRY(EngineCell::plan(services_.sandbox, limits, view));
   Environment environment = services_.sandbox.environment();
   const std::string borrowed = TRY(borrowed_system(view, environment));
   const Words command{"/bin/sh",         "-c",    engine_script, "docker-engine", cell.spare_uids(),
@@ -136,7 +164,7 @@ Result<> DockerEngine::start() {
   log_ = TRY(owned(::memfd_create("engine", MFD_CLOEXEC), "memfd_create"));
   const auto [ours, theirs] = TRY(open_socket_pair(SOCK_SEQPACKET | SOCK_NONBLOCK));
   const auto enter = [&, channel = theirs.get()]() -> const char* {
-    if (::dup2(socket_.get(), STDIN_FILENO) < 0 || ::dup2(log_.get(), STDOUT_FILENO) < 0 ||
+    if (::dup2(inner_socket_.get(), STDIN_FILENO) < 0 || ::dup2(log_.get(), STDOUT_FILENO) < 0 ||
         ::dup2(log_.get(), STDERR_FILENO) < 0 || !services_.lineages.tag_child())
       return "cannot mark the process";
     return services_.limits.apply_in_child(true) ? cell.enter(channel) : "cannot apply the limits";
@@ -150,21 +178,18 @@ Result<> DockerEngine::start() {
   Listener& listener = listeners_.emplace_back(services_.loop, services_.tracer);
   listener.serve_like(services_.listener);
   listener.context() = {.identity = true, .changed_root = true, .view = &view, .in_engine = true};
+  // A descriptor of the sandbox's would lead past the cell's mounts.
+  listener.context().kept_apart = limits.gives_less() || services_.guards_streams;
   TRY(listener.start(std::move(spawned.notifications), filter));
+  process_watch_ =
+      TRY(services_.loop.watch(message.descriptors[0].get(), EPOLLIN, [this](uint32_t) { on_end(); }));
   process_ = std::move(message.descriptors[0]);
   policy_at_start_ = *services_.policy;
-  watch_ = TRY(services_.loop.watch(process_.get(), EPOLLIN, [this](uint32_t) { on_end(); }));
   return {};
 }
 
-void DockerEngine::turn_clients_away(const std::string& cause) {
-  if (std::exchange(last_cause_, cause) != cause) report("the Docker engine " + cause);
-  // The engine shared the socket, and may have made it block or shut it down.
-  const NonBlocking briefly(socket_.get());
-  bool had_client = false;
-  while (Fd(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC))) had_client = true;
-  if (!had_client && !process_) watch_ = {};
-  if (!process_) ::flock(data_.get(), LOCK_UN);
+void DockerEngine::report_once(const std::string& news) {
+  if (std::exchange(last_news_, news) != news) report("the Docker engine " + news);
 }
 
 void DockerEngine::on_end() {
@@ -176,11 +201,11 @@ void DockerEngine::on_end() {
   const auto lines = split({tail.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))}, '\n');
   for (const std::string_view line : lines) cause += "\n  " + printable(line);
   // At the end of the run nobody waits for it.
-  if (pollfd waiting{socket_.get(), POLLIN, 0}; ::poll(&waiting, 1, 0) == 1) turn_clients_away(cause);
+  if (is_ready(inner_socket_.get(), POLLIN)) report_once(cause);
+  inner_socket_.reset();
   ::flock(data_.get(), LOCK_UN);
-  watch_ = {};
+  process_watch_ = {};
   process_.reset();
-  std::ignore = await_use();
 }
 
 // It keeps the mounts that it started with, so it must end where they show too much.
@@ -195,7 +220,8 @@ void DockerEngine::follow_policy() {
 }
 
 void DockerEngine::stop_listening() {
-  watch_ = {};
+  socket_watch_ = {};
+  process_watch_ = {};
   for (Listener& listener : listeners_) listener.stop();
 }
 

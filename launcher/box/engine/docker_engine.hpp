@@ -29,6 +29,8 @@ class DockerEngine {
     const InheritedState& inherited;
     const ResourceLimits& limits;
     PolicyInForce& policy;
+    bool guards_streams;                                   // see FileGate
+    std::function<Result<>(Fd client, Fd engine)> splice;  // bytes alone, and no descriptors
   };
 
   static Result<std::unique_ptr<DockerEngine>> create(const Services& services);
@@ -37,21 +39,24 @@ class DockerEngine {
 
  private:
   explicit DockerEngine(const Services& services) : services_(services) {}
-  Result<> await_use();
+  void take_client();
+  Result<> connect_client(Fd client);
   Result<> start();
-  void turn_clients_away(const std::string& cause);
+  void report_once(const std::string& news);
   void on_end();
   void follow_policy();
 
   Services services_;
-  Fd socket_;
-  Fd data_;  // locked while the engine runs
+  Fd socket_;  // the sandbox's way in
+  Subscription socket_watch_;
+  Fd data_;                       // locked while the engine runs
+  Fd inner_socket_, inner_file_;  // dockerd's own, which lies in `data_`
   Fd log_;
   Fd process_;
-  Subscription watch_;
+  Subscription process_watch_;
   std::list<Listener> listeners_;  // one for each start, since a parked call may outlast its engine
   Policy policy_at_start_;
-  std::string last_cause_;
+  std::string last_news_;
 };
 
 }  // namespace execgate

@@ -1,11 +1,13 @@
 #include "launcher/box/engine/engine_cell.hpp"
 
+#include <linux/openat2.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <array>
 #include <csignal>
 
 #include "launcher/base/descriptor_passing.hpp"
@@ -13,9 +15,12 @@
 namespace execgate {
 namespace {
 
+// The sandbox could have moved a folder above the mount, and left a link to another.
 bool change_mount(const char* path, uint64_t set, uint64_t cleared, unsigned flags) noexcept {
+  const open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_NO_SYMLINKS};
+  const Fd root(static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how)));
   mount_attr change{.attr_set = set, .attr_clr = cleared, .propagation = 0, .userns_fd = 0};
-  return ::mount_setattr(AT_FDCWD, path, flags | AT_SYMLINK_NOFOLLOW, &change, sizeof change) == 0;
+  return root && ::mount_setattr(root.get(), "", flags | AT_EMPTY_PATH, &change, sizeof change) == 0;
 }
 
 }  // namespace
@@ -33,8 +38,8 @@ Result<EngineCell::Ids> EngineCell::ids_around(const char* file, unsigned own) {
   return ids;
 }
 
-Result<EngineCell> EngineCell::plan(const SandboxDescription& sandbox, const View& view) {
-  const EngineLimits limits = EngineLimits::of(sandbox);
+Result<EngineCell> EngineCell::plan(const SandboxDescription& sandbox, const EngineLimits& limits,
+                                    const View& view) {
   EngineCell cell;
   cell.uids_ = TRY(ids_around("/proc/self/uid_map", ::geteuid()));
   cell.gids_ = TRY(ids_around("/proc/self/gid_map", ::getegid()));
@@ -52,10 +57,10 @@ Result<EngineCell> EngineCell::plan(const SandboxDescription& sandbox, const Vie
 // The broker keeps the sandbox from moving these paths.
 const char* EngineCell::restrict_mounts() const noexcept {
   if (::unshare(CLONE_NEWNS) != 0 || ::chdir("/") != 0) return "unshare";
-  // Or the kernel would give it no writable one of its own. Another user namespace's processes are closed to
-  // it.
+  if (::umount2(engine_data, MNT_DETACH | UMOUNT_NOFOLLOW) != 0) return engine_data;
+  // For the maps of ids.
   if (!change_mount("/proc", 0, MOUNT_ATTR_RDONLY, 0)) return "/proc";
-  // The same for a privileged container's /sys, whose files stay the host's root's. The host may not allow
+  // Or a privileged container would get no /sys, whose files stay the host's root's. The host may not allow
   // it.
   change_mount("/sys", 0, MOUNT_ATTR_RDONLY, 0);
   // runc 1.1 cannot make a mount read-only that has one of these locked. The host's own stay.
@@ -94,19 +99,28 @@ const char* EngineCell::enter(int channel) const noexcept {
   const Fd maker(static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0)));
   // Only then can the child's ids be mapped. The sandbox lacks the capabilities to trace either.
   if (!maker || ::prctl(PR_SET_DUMPABLE, 1) != 0) return "pidfd_open";
+  std::array<int, 2> unshared{};  // is closed once the child has its user namespace
+  if (::pipe2(unshared.data(), O_CLOEXEC) != 0) return "pipe";
   int handle = -1;
-  const long child = ::syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_PIDFD | SIGCHLD,
-                               0, &handle, 0, 0);
+  const long child =
+      ::syscall(SYS_clone, CLONE_NEWNS | CLONE_NEWPID | CLONE_PIDFD | SIGCHLD, 0, &handle, 0, 0);
   if (child < 0) return "cannot make its namespaces";
   if (child > 0) {
-    if (map_ids(child) && send_with_descriptors(channel, "cell", {&handle, 1})) ::_exit(0);
+    ::close(unshared[1]);
+    if (char nothing = 0; ::read(unshared[0], &nothing, 1) == 0 && map_ids(child) &&
+                          send_with_descriptors(channel, "cell", {&handle, 1}))
+      ::_exit(0);
     ::kill(static_cast<pid_t>(child), SIGKILL);
     return "cannot map its ids";
   }
+  // In this order, its /proc is locked over the view's.
+  if (::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0 ||
+      ::unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0)
+    return "cannot make its namespaces";
+  ::close(unshared[1]);
   // From then on its parent is the view's init, which ends it with the rest.
   pollfd ended{maker.get(), POLLIN, 0};
-  if (::poll(&ended, 1, -1) != 1 || ::geteuid() != 0 || ::setsid() < 0) return "cannot map its ids";
-  return ::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) == 0 ? nullptr : "/proc";
+  return ::poll(&ended, 1, -1) == 1 && ::geteuid() == 0 && ::setsid() >= 0 ? nullptr : "cannot map its ids";
 }
 
 }  // namespace execgate

@@ -9,7 +9,8 @@ namespace execgate {
 // has every capability in them and none over the view. The mounts that it is given are locked.
 class EngineCell {
  public:
-  static Result<EngineCell> plan(const SandboxDescription& sandbox, const View& view);
+  static Result<EngineCell> plan(const SandboxDescription& sandbox, const EngineLimits& limits,
+                                 const View& view);
 
   // As lines of /etc/subuid and /etc/subgid: the ids that its root can hand on.
   const std::string& spare_uids() const { return uids_.spare; }

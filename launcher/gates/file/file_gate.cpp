@@ -53,6 +53,7 @@ Result<std::unique_ptr<FileGate>> FileGate::create(const GateServices& services,
   }
   const Brokering brokering = request.holds_calls() ? sandbox.files.brokering() : Brokering::none;
   auto exposed = view.is_private() ? TRY(exposed_streams(sandbox)) : std::set<FileId>{};
+  gate->guards_streams_ = !exposed.empty();
   filter.files = traps_for(brokering, view.is_private() && exposed.empty());
   gate->confinement_ =
       TRY(Confinement::create(TRY(Landlock::for_files(abi, sandbox.files, brokering, filter, view)),

@@ -13,6 +13,8 @@ class FileGate {
                                                   const SandboxDescription& sandbox, const View& view);
 
   FilterVariant filter() const { return filter_; }
+  // Whether a standard stream is a file that only Landlock and the broker keep the sandbox from changing.
+  bool guards_streams() const { return guards_streams_; }
   // Runs in the child before the filter is loaded: no allocation. Returns null, or what failed, with errno
   // set.
   const char* confine_child() const noexcept;
@@ -21,6 +23,7 @@ class FileGate {
   FileGate() = default;
 
   FilterVariant filter_;
+  bool guards_streams_ = false;
   std::optional<Confinement> confinement_;
   std::optional<Landlock> signal_scope_;  // under --no-filesystem
   std::optional<Broker> broker_;

@@ -9,8 +9,9 @@
 
 namespace execgate {
 
-// Carries out connect() for the container engine. Its own networks lead nowhere but through a process in the
-// view's, whose connections are judged as any other's. So only a Unix path needs a verdict here.
+// Carries out connect() and listen() for the container engine. Its own networks lead nowhere but through a
+// process in the view's, whose connections are judged as any other's. So only Unix sockets need a verdict
+// here. An engine that is kept apart shares none with the sandbox, which could send it a descriptor.
 class EngineConnector {
  public:
   EngineConnector(NetworkCore& core, OwnNetwork& network)
@@ -22,17 +23,21 @@ class EngineConnector {
   static bool serves(const SocketCall& call, int socket);
   // Not for an Internet socket of the view's network.
   Result<> connect(const SocketCall& call, const HeldPtr& socket, SocketAddress address);
+  Result<> listen(const SocketCall& call, const HeldPtr& socket);
 
  private:
+  enum class Place { host, view, data, engine };
+
   Result<> note_hosts_file_systems();
-  Result<bool> was_made_inside(const Fd& file, const Target& viewer);
+  Result<Place> place_of(const Fd& file, const Target& viewer);
+  Result<> refuse(const SocketCall& call, const std::string& name, Place place);
   Result<> finish(const SocketCall& call, const HeldPtr& socket, const SocketAddress& address,
                   const std::shared_ptr<Fd>& file);
 
   NetworkCore& core_;
   OwnNetwork& network_;
   Retries retries_;
-  std::set<std::string> hosts_devices_;
+  std::set<std::string> hosts_devices_, views_devices_;
   std::string data_device_, data_root_;  // of the engine's images and volumes
 };
 

@@ -76,6 +76,13 @@ class PrivateGate : public NetworkGate {
       if (is_pair) return call.finish(EOPNOTSUPP);
       return refuse_socket_kind(core_.hosts, call) ? Result<>() : call.proceed();
     }
+    if (call.target().context().kept_apart) {
+      // A datagram, with its descriptors, needs no connect(). Many such sockets only carry an ioctl().
+      auto args = call.args;
+      args[1] = (args[1] & (SOCK_NONBLOCK | SOCK_CLOEXEC)) | SOCK_SEQPACKET;
+      call.call->replace_with(call.call->site().number, args);
+      return {};
+    }
     const auto exposed = TRY(reachable_datagram_socket());
     if (!exposed) return call.proceed();
     if (is_pair) return create_stream_pair(call);
@@ -94,9 +101,10 @@ class PrivateGate : public NetworkGate {
     const int fd = socket->fd.get();
     if (!call.call->is_waiting()) return {};
     const bool listens = socket_option<int>(fd, SOL_SOCKET, SO_ACCEPTCONN) == 1;
-    if (!network_.contains(fd))
-      return EngineConnector::serves(call, fd) ? call.proceed() : call.finish(listens ? 0 : EINVAL);
-    if (socket->family != AF_INET && socket->family != AF_INET6) return call.proceed();
+    const bool is_views = network_.contains(fd);
+    if (!is_views && !EngineConnector::serves(call, fd)) return call.finish(listens ? 0 : EINVAL);
+    if (!is_views || (socket->family != AF_INET && socket->family != AF_INET6))
+      return call.target().context().kept_apart ? connector_.engine().listen(call, socket) : call.proceed();
     if (::listen(fd, call.int_arg(1)) != 0) return call.finish(errno);
     ports_.publish(fd, call.target());
     socket->close();
