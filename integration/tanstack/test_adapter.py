@@ -171,6 +171,38 @@ def test_sandboxes_are_closed_to_one_another(box, node, base):
     assert (seen, set(linked), instructions) == ("own\n", {"rejected"}, "private")
 
 
+@pytest.mark.only(setting="laptop", reason="the host's calls are the same in each view")
+def test_the_hosts_file_calls_work_and_cannot_be_raced_out_of_the_sandbox(box, node):
+    usual, seen, kept = node(r"""
+        const provider = withExecgate(localProcessSandbox())
+        const [alice, bob] = [await provider.create({}), await provider.create({})]
+        await alice.fs.write('file', 'private')
+        await bob.fs.write('/workspace/a/b/one', 'first')
+        await bob.process.exec('ln -s b/one a/link')
+        await bob.fs.write('a/link', new Uint8Array([111, 119, 110]))
+        await bob.fs.rename('a/b/one', 'a/file')
+        await bob.fs.mkdir('a/b/c/d')
+        await bob.fs.remove('a/b')
+        await bob.fs.remove('no/such')
+        const listed = (await bob.fs.list('/workspace')).map(Object.values)
+        print([await bob.fs.read('a/file'), await bob.fs.exists('a/b'), listed])
+        await bob.fs.write('swap.py', `import ctypes, os
+os.symlink("${alice.id}", "out")
+print(flush=True)
+for _ in range(10 ** 7): ctypes.CDLL(None).renameat2(-100, b"a", -100, b"out", 2)`)
+        const swapper = await bob.process.spawn('exec python3 swap.py')
+        await swapper.stdout[Symbol.asyncIterator]().next()
+        const seen = new Set()
+        for (let round = 0; round < 300; round++) {
+          seen.add(await bob.fs.read('a/file').catch(() => 'own'))
+          await bob.fs.write('a/file', 'own').catch(() => {})
+        }
+        await swapper.kill()
+        print([...seen])
+        print(await alice.fs.read('file'))""")
+    assert (usual, seen, kept) == (["own", False, [["a", "/workspace/a", "dir"]]], ["own"], "private")
+
+
 def test_no_sandbox_plants_a_login_for_another(box, node):
     assert node("""
         const provider = withExecgate(localProcessSandbox(), { adapterName: 'codex' })

@@ -1,9 +1,11 @@
+import { resolve } from 'node:path'
 import { createExecBackedGit } from '@tanstack/ai-sandbox'
 import type { SandboxHandle } from '@tanstack/ai-sandbox'
 import { guardedProcess } from './guarded-process.js'
 import { hostFiles } from './host-files.js'
 import { findInstallation, loadRules, saveRules } from './installation.js'
 import type { Installation } from './installation.js'
+import { localFiles } from './local-files.js'
 import type { ExecgateOptions } from './options.js'
 import { policyFlags } from './rules.js'
 import type { SandboxRules } from './rules.js'
@@ -43,7 +45,7 @@ async function guard(
     provider: handle.provider,
     workspaceRoot: handle.workspaceRoot,
     capabilities: { ...handle.capabilities, networkPolicy: true },
-    fs: hostFiles(handle.fs, session.written, isLocal ? handle.id : undefined),
+    fs: hostFiles(isLocal ? localFiles(resolve(handle.id)) : handle.fs, session.written),
     ports: handle.ports,
     env: handle.env,
     process,
