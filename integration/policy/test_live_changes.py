@@ -181,7 +181,7 @@ def test_a_users_broken_policy_does_not_keep_the_organisations_change_out(box):
     shell = Shell(box)
     organisation(NO_TOUCH)
     machine(box, "not a policy")
-    assert "earlier policy" in box.execgate("secret", "set", "GITHUB_TOKEN", input="made-up").stdout
+    assert "earlier policy" in box.bare(f"echo made-up | {box.binary} secret set GITHUB_TOKEN").stdout
     assert not shell("touch made")
 
 
