@@ -151,6 +151,26 @@ def test_a_closed_path_is_closed_from_the_current_folder_too_or_the_command_says
 
 
 @private_view
+def test_a_folder_that_is_closed_to_root_comes_and_goes(box):
+    box.write("/etc/keys/a", "key").parent.chmod(0o700)
+    box.user = 0
+    shell = Shell(box)
+    for verb in ("allow", "rm", "allow"):
+        assert shell("grep key /etc/keys/a") == (verb == "rm")
+        assert "restart" not in change(box, verb, "read", "/etc/keys")
+    assert shell("grep key /etc/keys/a")
+
+
+@private_view
+def test_a_folder_that_was_closed_opens_with_the_one_around_it(box):
+    box.write(box.home / "notes/old/a", "note")
+    shell = Shell(box)
+    for verb, path in [("allow", "~/notes/old"), ("rm", "~/notes/old"), ("allow", "~/notes")]:
+        assert "restart" not in change(box, verb, "read", path)
+    assert shell("grep note ~/notes/old/a")
+
+
+@private_view
 @pytest.mark.parametrize("path", ["~/.config", "~/.local", "~"])
 def test_a_folder_that_holds_execgates_own_files_needs_a_restart(box, path):
     shell = Shell(box)

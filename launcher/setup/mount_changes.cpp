@@ -17,13 +17,21 @@ bool is_real_mount(const Mount& mount) {
   return mount.kind != Kind::pin && mount.kind != Kind::folder && mount.kind != Kind::link;
 }
 
+bool is_unreachable(const std::string& path, const FilePlan& plan) {
+  return std::ranges::any_of(plan.unreachable, [&](const auto& closed) { return is_within(path, closed); });
+}
+
 bool shows_too_much(const Mount& mount, const FilePlan& plan) {
   const std::string& path = mount.target;
   if (!mount.shows_host() || plan.links.contains(path) || is_within(path, "/dev")) return false;
-  const bool is_closed =
-      std::ranges::any_of(plan.unreachable, [&](const auto& closed) { return is_within(path, closed); });
-  return is_closed || (!plan.rules.may_read(path) && std::ranges::count(plan.sockets, path) == 0) ||
+  return is_unreachable(path, plan) ||
+         (!plan.rules.may_read(path) && std::ranges::count(plan.sockets, path) == 0) ||
          (mount.writable && plan.rules.judge_write(path).decision == Decision::deny);
+}
+
+bool shows_too_little(const Mount& mount, const FilePlan& plan) {
+  return (mount.kind == Kind::tmpfs || mount.kind == Kind::closed_file) && !mount.writable &&
+         plan.rules.may_read(mount.target) && !is_unreachable(mount.target, plan);
 }
 
 Mount cover_for(const std::string& path, const FilePlan& plan) {
@@ -40,7 +48,7 @@ std::vector<Mount> wanted_mounts(const FilePlan& plan, const SetupRequest& reque
     const auto replaces = [&](const Mount& mount) {
       return is_real_mount(mount) && mount.target == old.target;
     };
-    if (shows_too_much(old, plan) && std::ranges::none_of(wanted, replaces))
+    if ((shows_too_much(old, plan) || shows_too_little(old, plan)) && std::ranges::none_of(wanted, replaces))
       wanted.push_back(cover_for(old.target, plan));
   }
   std::erase_if(wanted,
