@@ -85,7 +85,8 @@ Result<Words> organisation_paths() {
 
 Result<PolicySnapshot> read_policy_file(const std::string& path) {
   const Fd file = TRY(open_policy(path));
-  PolicySnapshot snapshot{path, "", TRY(read_text(file, path))};
+  std::string text = TRY(read_text(file, path));
+  PolicySnapshot snapshot{path, "", std::move(text)};
   if (!path.starts_with('/')) snapshot.path = TRY(real_path(".")) + "/" + path;
   const struct stat status = TRY(status_of(file.get()));
   if (S_ISREG(status.st_mode) && status.st_nlink > 0) snapshot.real_path = TRY(path_of(file.get()));
