@@ -173,7 +173,8 @@ def test_the_users_hooks_a_terminal_and_a_live_grant_leave_the_images_system_alo
     output(box.execgate("policy", "allow", "read", str(late.parent)))
     assert output(box.finish(run, input="\n")) == ["granted"]
     typed = f"{box.binary} run --box dev -- sudo sh -c 'test -t 0 && echo terminal > /dev/tty'"
-    assert output(box.bare(["script", "-qec", typed, "/dev/null"], stdin=subprocess.PIPE)) == ["terminal"]
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as silent_keyboard:
+        assert output(box.bare(["script", "-qec", typed, "/dev/null"], stdin=silent_keyboard.stdout)) == ["terminal"]
 
 
 def test_each_lack_and_mistake_has_its_message(box, boxes):

@@ -187,8 +187,10 @@ def test_a_question_ends_with_its_client(box, seen):
 
 
 def test_rules_reach_a_live_run_and_its_open_connections(box, seen):
-    script = """import http.client, sys
-kept = http.client.HTTPSConnection('other.test')
+    script = """import http.client, ssl, sys
+context = ssl.create_default_context()
+context.verify_flags |= ssl.VERIFY_X509_STRICT  # the default from Python 3.13 on
+kept = http.client.HTTPSConnection('other.test', context=context)
 for _ in sys.stdin:
     try:
         kept.request('DELETE', '/')

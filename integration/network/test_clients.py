@@ -64,10 +64,10 @@ def test_compiled_clients(web, run, compiled_client):
 
 
 def test_compiled_clients_under_a_low_limit_on_open_files(box, web, compiled_client):
-    if "musl" in compiled_client:
+    if "musl" in compiled_client and box.view == "shared":
         version = subprocess.run("/lib/ld-musl-*.so.1", shell=True, capture_output=True, text=True).stderr
         if "Version 1.2.3" not in version:
-            pytest.skip("newer musl resolves with recvmsg, which needs the usual limit")
+            pytest.skip("newer musl resolves with recvmsg, which needs the usual limit in the shared view")
     assert box.run(f"ulimit -n 256; {compiled_client} a.test", policy("a.test")).stdout.endswith(REPLY)
 
 

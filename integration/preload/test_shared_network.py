@@ -99,7 +99,10 @@ def test_udp_needs_a_rule(guard, hosts, send):
     hosts.udp(FIRST, 123, lambda data: heard.append(data) or data)
     command = python(f"import socket; client = socket.socket(type=socket.SOCK_DGRAM); place = ('a.test', 123); {send}\n"
                      "client.settimeout(30); print(client.recv(1))")
-    assert refusals(guard.run(command, policy("a.test")))[0].startswith("execgate: denied: connect to udp:a.test:123")
+    refused = guard.start(command, policy("a.test"))
+    assert any(line.startswith("execgate: denied: connect to udp:a.test:123") for line in refused.stderr)
+    refused.terminate()  # the private view drops the datagram, so the client is still waiting
+    guard.box.finish(refused)
     assert guard.run(command, policy(allowUdp=["a.test:123"])).stdout == "b'x'\n"
     assert heard == [b"x"]
 
