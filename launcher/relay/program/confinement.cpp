@@ -1,5 +1,6 @@
 #include "launcher/relay/program/confinement.hpp"
 
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
@@ -28,23 +29,29 @@ constexpr uint32_t allowed_calls[] = {
 #ifdef SYS_epoll_wait
     SYS_epoll_wait,
 #endif
-    SYS_read,           SYS_write,       SYS_readv,          SYS_writev,          SYS_close,
-    SYS_splice,         SYS_pipe2,       SYS_fcntl,          SYS_recvfrom,        SYS_recvmsg,
-    SYS_sendto,         SYS_sendmsg,     SYS_connect,        SYS_shutdown,        SYS_getsockopt,
-    SYS_setsockopt,     SYS_getsockname, SYS_getpeername,    SYS_epoll_create1,   SYS_epoll_ctl,
-    SYS_epoll_pwait,    SYS_eventfd2,    SYS_timerfd_create, SYS_timerfd_settime, SYS_brk,
-    SYS_munmap,         SYS_mremap,      SYS_madvise,        SYS_futex,           SYS_getrandom,
-    SYS_getpid,         SYS_gettid,      SYS_clock_gettime,  SYS_gettimeofday,    SYS_restart_syscall,
-    SYS_rt_sigprocmask, SYS_exit,        SYS_exit_group};
+    SYS_read,         SYS_write,           SYS_readv,           SYS_writev,
+    SYS_close,        SYS_splice,          SYS_pipe2,           SYS_recvfrom,
+    SYS_recvmsg,      SYS_sendto,          SYS_sendmsg,         SYS_connect,
+    SYS_shutdown,     SYS_getsockopt,      SYS_setsockopt,      SYS_getsockname,
+    SYS_getpeername,  SYS_epoll_create1,   SYS_epoll_ctl,       SYS_epoll_pwait,
+    SYS_eventfd2,     SYS_timerfd_create,  SYS_timerfd_settime, SYS_brk,
+    SYS_munmap,       SYS_mremap,          SYS_madvise,         SYS_futex,
+    SYS_getrandom,    SYS_getpid,          SYS_gettid,          SYS_clock_gettime,
+    SYS_gettimeofday, SYS_restart_syscall, SYS_rt_sigprocmask,  SYS_exit,
+    SYS_exit_group};
 
-// Allowed where the masked argument has this value.
+// Allowed where the masked argument has this value. Other uses of fcntl could have the kernel signal a
+// process.
 struct LimitedCall {
   uint32_t number, argument, mask, value;
 };
 constexpr LimitedCall limited_calls[] = {
-    {SYS_socket, 0, UINT32_MAX, AF_INET}, {SYS_socket, 0, UINT32_MAX, AF_INET6},
-    {SYS_ioctl, 1, UINT32_MAX, FIONBIO},  {SYS_mmap, 2, PROT_EXEC, 0},
-    {SYS_mprotect, 2, PROT_EXEC, 0},      {SYS_socketpair, 1, UINT32_MAX, SOCK_SEQPACKET},
+    {SYS_socket, 0, UINT32_MAX, AF_INET},     {SYS_socket, 0, UINT32_MAX, AF_INET6},
+    {SYS_ioctl, 1, UINT32_MAX, FIONBIO},      {SYS_mmap, 2, PROT_EXEC, 0},
+    {SYS_mprotect, 2, PROT_EXEC, 0},          {SYS_socketpair, 1, UINT32_MAX, SOCK_SEQPACKET},
+    {SYS_fcntl, 1, UINT32_MAX, F_GETFL},      {SYS_fcntl, 1, UINT32_MAX, F_SETFL},
+    {SYS_fcntl, 1, UINT32_MAX, F_GETFD},      {SYS_fcntl, 1, UINT32_MAX, F_SETFD},
+    {SYS_fcntl, 1, UINT32_MAX, F_SETPIPE_SZ},
 };
 
 Result<> load_filter() {
