@@ -26,3 +26,8 @@ def test_an_option_after_it_is_refused_rather_than_lost(box, late):
 
 def test_a_misspelt_option_runs_nothing(box):
     assert box.execgate("run", "--polcy", "touch", "m").returncode == 125 and not (box.ws / "m").exists()
+
+
+def test_a_program_in_place_of_a_subcommand_is_told_of_run(box):
+    result = box.execgate("claude", "-p", "hello")
+    assert result.returncode == 125 and "execgate run claude" in result.stderr

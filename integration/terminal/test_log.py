@@ -21,13 +21,13 @@ RUN = [
     record(15, 14, "/ws/\x1b[2J", kind="fileWrite", by="default"),
 ]
 TREE = """\
-allow  agent  (root)
+allow  agent  (your command)
 allow  ├─ make  (rule "make")
 deny   │  └─ rm -rf x  (rule "rm -rf *": Use git clean.)
 allow  ├─ curl a.test  (approved for the run)
 allow  │  ├─ connect a.test:443  (rule "a.test"; 2 times)
 deny   │  └─ connect b.test:443  (no answer)
-allow  └─ env git diff  (carrier)
+allow  └─ env git diff  (shell or wrapper)
 allow     └─ git diff  (default)
 allow        └─ write /ws/\\x1b[2J  (default)
 """
@@ -95,5 +95,5 @@ def test_the_newest_real_run_is_shown_by_default_and_in_colour_on_a_terminal(box
     console.spawn([box.binary, "log"])
     assert console.wait() == 0
     lines = [line[9:] for line in console.text().splitlines()]
-    assert lines[1:] == ["allow  └─ sh -c 'rm x; true'  (carrier)", 'deny      └─ rm x  (rule "rm *")']
+    assert lines[1:] == ["allow  └─ sh -c 'rm x; true'  (shell or wrapper)", 'deny      └─ rm x  (rule "rm *")']
     assert console.screen.buffer[2][9].fg == "red"

@@ -105,6 +105,9 @@ Result<Words> take_command(const Subcommand& chosen, Words& words) {
 Result<int> run_command_line(Words words) {
   const Subcommand root = execgate_command(words.empty() ? "" : words[0]);
   const Subcommand& chosen = chosen_by(root, words);
+  if (&chosen == &root && !words.empty() && !words[0].starts_with('-'))
+    return fail("{0} is no subcommand; see --help. To run a program: execgate run {0}",
+                shell_quoted(words[0]));
   // Split here, since CLI11 rewrites arguments such as [a,b].
   Arguments arguments;
   if (chosen.takes_command) arguments.command = TRY(take_command(chosen, words));

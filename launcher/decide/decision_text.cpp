@@ -7,8 +7,25 @@
 namespace execgate {
 namespace {
 
+std::string_view in_plain_words(Basis basis) {
+  switch (basis) {
+    case Basis::root:
+      return "your command";
+    case Basis::carrier:
+      return "shell or wrapper";
+    case Basis::grant:
+      return "its parent is allowed";
+    case Basis::profile:
+      return "agent's profile";
+    case Basis::timeout:
+      return "no answer";
+    default:
+      return name_of(basis);
+  }
+}
+
 std::string cause_of(const AuditRecord& record) {
-  std::string cause(name_of(record.by));
+  std::string cause(in_plain_words(record.by));
   if (record.by == Basis::approver) {
     cause = record.decision == Decision::allow ? "approved" : "rejected";
     if (record.scope == "run") cause += " for the run";
@@ -16,8 +33,6 @@ std::string cause_of(const AuditRecord& record) {
     if (record.scope == "prefix") cause += " by its prefix";
     static const std::string reader = user_name(::geteuid());
     if (!record.approver.empty() && record.approver != reader) cause += ", answered by " + record.approver;
-  } else if (record.by == Basis::timeout) {
-    cause = "no answer";
   }
   if (!record.rule.empty())
     cause.append(record.by == Basis::rule ? " \"" : ", rule \"").append(record.rule) += '"';
