@@ -71,6 +71,8 @@ def test_getting_started(box):
     type_in(box, "start.md", "5. Be asked instead of refused")
     assert [box.execgate("check", *what.split()).returncode
             for what in ("git status", "git reset --hard", "git push", "--host new.test:443")] == [0, 2, 2, 2]
+    assert box.execgate("check", "--host", "example.com:443").returncode == 0
+    assert box.run("cat ~/notes/today").stdout == "my notes\n"
     type_in(box, "recipes.md", "Let the agent use sudo or Docker")
     assert box.execgate("check", "sudo", "id").returncode == 0
 
