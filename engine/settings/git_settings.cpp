@@ -10,13 +10,11 @@ namespace {
 
 // Another program's section may hold a login under any name.
 constexpr std::string_view shared_sections =
-    "add advice alias am apply author blame branch checkout clean clone color column commit committer core "
-    "delta "
-    "diff difftool feature fetch filter format gc gpg grep help i18n index init interactive lfs log mailmap "
-    "merge "
-    "mergetool notes pack pager pretty protocol pull push rebase remote rerere revert safe sequence stash "
-    "status "
-    "submodule tag transfer url versionsort worktree";
+    "absorb add advice alias am apply author blame branch checkout clean clone color column commit "
+    "commitgraph committer core delta diff difftool feature fetch filter format fsck gc git-town gitflow gpg "
+    "grep help hook hooks i18n index init interactive lfs log mailmap maintenance merge mergetool notes pack "
+    "pager pretty protocol pull push rebase remote repack rerere revert safe sequence splitindex ssh "
+    "stash status submodule tag trailer transfer url versionsort worktree";
 constexpr std::string_view shared_settings =
     "user.name user.email user.signingkey user.useconfigonly http.postbuffer http.version http.sslcainfo "
     "http.sslcapath http.sslverify http.lowspeedlimit http.lowspeedtime";
@@ -46,7 +44,8 @@ std::optional<GitSetting> shareable_git_setting(GitSetting setting, bool has_ssh
   if (redacted(setting.subsection, TextKind::variable) != setting.subsection) return std::nullopt;
   if (!is_listed(shared_settings, name) && !is_git_include(setting)) {
     if (!is_listed(shared_sections, setting.section)) return std::nullopt;
-    if (setting.section != "alias" && is_named_secret(setting.key, setting.value)) return std::nullopt;
+    if (setting.section != "alias" && name != "trailer.key" && is_named_secret(setting.key, setting.value))
+      return std::nullopt;
   }
   // A signing program of a password manager cannot reach it. ssh-keygen asks the ssh agent.
   if (is_listed("core.askpass core.gitproxy gpg.program", name)) return std::nullopt;

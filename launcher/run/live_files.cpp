@@ -6,6 +6,7 @@
 
 #include "launcher/kernel/process_status.hpp"
 #include "launcher/setup/closed_files.hpp"
+#include "launcher/setup/git_access.hpp"
 #include "launcher/setup/mount_changes.hpp"
 
 namespace execgate {
@@ -85,6 +86,16 @@ Words LiveFiles::follow(const Policy& before, const Policy& after) {
   if (before.if_enforced || after.if_enforced)
     sandbox_.files.if_enforced = sandbox_.plan.rules_inside().if_enforced;
   return left;
+}
+
+void LiveFiles::follow_worktrees(const Words& argv) {
+  if (namespaces_ == nullptr || argv.empty() || base_name(argv[0]) != "git" ||
+      std::ranges::count(argv, "worktree") == 0)
+    return;
+  FilePlan plan = sandbox_.plan;
+  if (!show_other_worktrees(plan)) return;
+  if (const auto shown = switch_to(std::move(plan)); !shown)
+    report("warning: git cannot see a new worktree, and may prune it: " + shown.error().message);
 }
 
 Result<> LiveFiles::grant(const Entry& entry, Access access) {

@@ -17,6 +17,8 @@ class LiveFiles {
 
   // Gives a line for each change that has not taken effect.
   Words follow(const Policy& before, const Policy& after);
+  // Shows git the worktrees that were made outside since the start, if `argv` could prune them.
+  void follow_worktrees(const Words& argv);
 
  private:
   Result<> grant(const Entry& entry, Access access);

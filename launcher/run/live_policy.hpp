@@ -26,6 +26,7 @@ class LivePolicy {
   Words reload();
   // Reloads if the organisation's files have changed.
   void follow_organisation();
+  LiveFiles& files() { return files_; }
 
  private:
   Result<> replace_policy(bool with_machine_layer, Words& left);

@@ -197,6 +197,7 @@ class Run {
     });
     live_.emplace(policy_, request_, *sandbox_, namespaces_.get(), relay_, adjust_);
     listener_->before_judging = [this] { live_->follow_organisation(); };
+    judge_->before_start = [this](const Words& argv) { live_->files().follow_worktrees(argv); };
     control_->reload = [this] {
       const std::string_view program = base_name(options_.command.at(0));
       Words left = live_->reload();

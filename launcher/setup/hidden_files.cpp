@@ -5,6 +5,7 @@
 #include "engine/wire/git_config.hpp"
 #include "engine/wire/git_index.hpp"
 #include "launcher/base/tree_walk.hpp"
+#include "launcher/setup/git_access.hpp"
 
 namespace execgate {
 namespace {
@@ -28,16 +29,6 @@ bool each_match(const ProtectedPath& hidden,
 bool matches_nothing(const ProtectedPath& hidden) {
   if (::access(hidden.path.c_str(), F_OK) != 0) return errno == ENOENT || errno == ENOTDIR;
   return !hidden.pattern.empty() && each_match(hidden, [](auto&&...) { return Walk::stop; });
-}
-
-// Empty where `top` is not the top of a repository.
-std::string git_folder_of(const std::string& top) {
-  constexpr std::string_view label = "gitdir: ";
-  const std::string mark = path_in(top, ".git");
-  const std::string pointer = read_plain_file(mark).value_or("");
-  if (pointer.starts_with(label))
-    return path_in(top, pointer.substr(label.size(), pointer.find_first_of("\r\n") - label.size()));
-  return ::access(mark.c_str(), F_OK) == 0 ? mark : "";
 }
 
 Result<> find_tracked(const PathRules& rules, std::set<std::string>& tracked) {

@@ -2,6 +2,7 @@
 #include "engine/settings/git_settings.hpp"
 #include "engine/settings/settings_filter.hpp"
 #include "engine/wire/url.hpp"
+#include "launcher/setup/agent_programs.hpp"
 #include "launcher/setup/home_setup.hpp"
 
 namespace execgate {
@@ -123,6 +124,10 @@ class GitSettingsCopier {
       }
     } else if (names_git_file(setting) && named.starts_with('/')) {
       home_.plan.grant_reading(named);
+      // git skips a hook whose link leads nowhere.
+      for (const std::string& hook :
+           setting.key == "hookspath" ? list_folder(named).value_or(Words{}) : Words{})
+        grant_named_program(home_, path_in(named, hook), false);
     } else if (setting.key == "signingkey" && has_agent_) {
       if (std::string key = grant_public_key(home_, setting.value); !key.empty())
         setting.value = std::move(key);

@@ -33,6 +33,7 @@ void ExecDecider::decide(const WaitingCallPtr& call, const ExecPtr& exec,
 
 void ExecDecider::start_when_safe(const WaitingCallPtr& call, const ExecPtr& exec,
                                   const std::function<void()>& start) {
+  judge_.before_start(exec->action.argv);
   if (!exec->is_destructive || !judge_.before_destructive) return start();
   call->park(WaitingCall::Interruption::ending_signals, [] {});
   judge_.before_destructive(exec->action.target, [this, call, exec, start](const Result<>& saved) {

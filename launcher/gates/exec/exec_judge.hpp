@@ -39,6 +39,8 @@ class ExecJudge {
   // An allowed exec that is destructive waits until this has called `then`, and is refused on an error.
   std::function<void(const std::string& command, std::function<void(const Result<>&)> then)>
       before_destructive;
+  // Runs before any allowed exec goes on.
+  std::function<void(const Words& argv)> before_start = [](const Words&) {};
   bool could_refuse() const { return engine_.could_refuse(); }
   const ProgramIndex& index() const { return inspector_.index(); }
 
