@@ -43,6 +43,8 @@ constexpr auto variables = std::to_array<Variable>({
     {"GRADLE_USER_HOME", ".gradle"},
     {"NUGET_PACKAGES", ".nuget/packages"},
     {"CCACHE_DIR", "$XDG_CACHE_HOME/ccache"},
+    {"BUNDLE_USER_CONFIG", ".bundle/config", "", true},
+    {"RIPGREP_CONFIG_PATH", ".ripgreprc", "", true},
     {"GH_CONFIG_DIR", "$XDG_CONFIG_HOME/gh", "", true},
     {"GIT_CONFIG_GLOBAL", ".gitconfig", "", true},
 });
@@ -59,6 +61,7 @@ constexpr std::string_view npm_folders =
     "prefix globalconfig logs-dir cache-dir state-dir global-dir global-bin-dir";
 constexpr SettingsFile pnpm_settings{"$XDG_CONFIG_HOME/pnpm/rc", ".npmrc", "npm_config_store_dir",
                                      npm_folders};
+constexpr SettingsFile bundler_settings{"$BUNDLE_USER_CONFIG", ".yml"};
 constexpr SettingsFile cargo_settings{"$CARGO_HOME/config.toml", "", "", "target-dir build-dir"};
 
 constexpr auto settings = std::to_array<SettingsFile>({
@@ -83,6 +86,12 @@ constexpr auto settings = std::to_array<SettingsFile>({
     {"$GRADLE_USER_HOME/init.gradle.kts"},
     {"$GRADLE_USER_HOME/init.d"},
     {".nuget/NuGet/NuGet.Config"},
+    {".gemrc", ".yml"},
+    {"$XDG_CONFIG_HOME/gem/gemrc", ".yml"},
+    bundler_settings,
+    {"$XDG_CONFIG_HOME/pypoetry/config.toml", "", "", "cache-dir"},
+    {"$XDG_CONFIG_HOME/mise/config.toml"},
+    {"$RIPGREP_CONFIG_PATH", ".txt"},
     {"$GH_CONFIG_DIR/config.yml"},
     {"$XDG_CONFIG_HOME/git/ignore"},
     {"$XDG_CONFIG_HOME/git/attributes"},
@@ -143,6 +152,8 @@ constexpr auto installers = std::to_array<Variable>({
     {"UV_TOOL_BIN_DIR", "/bin"},
     {"CARGO_INSTALL_ROOT", ""},
     {"GOBIN", "/bin"},
+    {"PYTHONUSERBASE", ""},
+    {"GEM_HOME", ""},
 });
 
 // An installer that changes one of these expects the user's shell to notice.

@@ -41,16 +41,21 @@ constexpr auto toolchains = std::to_array<Movable>({
     {"RUSTUP_HOME", ".rustup"},
     {"PYENV_ROOT", ".pyenv"},
     {"RBENV_ROOT", ".rbenv"},
+    {"NODENV_ROOT", ".nodenv"},
+    {"GOENV_ROOT", ".goenv"},
     {"ASDF_DATA_DIR", ".asdf"},
     {"VOLTA_HOME", ".volta"},
     {"MISE_DATA_DIR", ".local/share/mise"},
     {"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"},
     {"", ".local/share/pnpm/global"},
     {"", ".local/lib"},
-    {"", ".nvm/nvm.sh"},
-    {"", ".nvm/alias"},
+    {"", ".gem/ruby"},
+    {"", ".local/share/gem/ruby"},
     {"", ".tool-versions"},
 });
+// Variables that name an installation whose bin folder need not be on PATH.
+constexpr auto installation_variables =
+    std::to_array<std::string_view>({"JAVA_HOME", "GOROOT", "VIRTUAL_ENV"});
 
 // What belongs to an installation, beside its bin folder. Its settings do not.
 constexpr auto beside_programs = std::to_array<std::string_view>(

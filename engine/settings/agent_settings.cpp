@@ -66,6 +66,7 @@ void add_servers(const SettingsNode& servers, const Environment& environment,
       for (const SettingsNode& variable : server[key].items)
         service.environment.push_back(variable.key + "=" + expanded(variable.text, environment));
     }
+    if (server.has("cwd")) service.environment.push_back("PWD=" + expanded(server["cwd"].text, environment));
     if (!service.argv.empty()) services.push_back(std::move(service));
   }
 }
@@ -124,6 +125,8 @@ std::vector<AgentService> services_in(const SettingsNode& settings, std::string_
 
 Words words_of_service(const AgentService& service) {
   Words words = service.argv;
+  if (const Environment variables(service.environment); const auto folder = variables.get("PWD"))
+    words.insert(words.begin(), {"cd", std::string(*folder)});
   words.emplace_back();
   char quote = 0;
   for (size_t at = 0; at < service.shell_text.size(); ++at) {

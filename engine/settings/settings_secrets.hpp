@@ -17,6 +17,10 @@ class SettingsSecrets {
   // Both change `settings`. `file` tells one file's placeholders from another's.
   void take_registry_tokens(SettingsNode& settings, std::string_view file);
   void take_agent_headers(SettingsNode& settings, std::string_view file);
+  // For USER:PASSWORD or a token, as in a URL. False where it stays as it was.
+  bool take_login_for(std::string& login, const std::string& url, const std::string& key) {
+    return take_login(login, {url, "Authorization", key}, true);
+  }
 
   std::vector<Credential> credentials;
   Environment variables;        // placeholders, for those that the settings name

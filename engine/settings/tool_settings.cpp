@@ -1,5 +1,8 @@
 #include "engine/settings/tool_settings.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
+#include "engine/secrets/secret_spotting.hpp"
 #include "engine/settings/settings_filter.hpp"
 
 namespace execgate {
@@ -40,6 +43,30 @@ void take_out_paths(SettingsNode& table, const home_places::SettingsFile& file, 
   for (SettingsNode& item : table.items) take_out_paths(item, file, settings);
 }
 
+// Bundler keeps a login under its server's name, as in `BUNDLE_GEMS__EXAMPLE__COM: me:secret`.
+std::string server_of_bundler_key(std::string_view key) {
+  const std::string name = ascii_lower(key.substr(key.find('_') + 1));
+  const std::string first = name.substr(0, name.find("__"));
+  if (lists_word("mirror build gem local", first) ||
+      (first == name && name != "localhost" && name.find_first_of(":.") == std::string::npos))
+    return "";
+  const std::string server = boost::replace_all_copy(boost::replace_all_copy(name, "___", "-"), "__", ".");
+  return server.find("://") == std::string::npos ? "https://" + server : server;
+}
+
+void take_bundler_logins(SettingsNode& root, SettingsSecrets* secrets, Words& removed) {
+  std::vector<SettingsNode> kept;
+  for (SettingsNode& item : root.items) {
+    const std::string server = server_of_bundler_key(item.key);
+    if (server.empty() || (secrets != nullptr && secrets->take_login_for(item.text, server, item.key))) {
+      kept.push_back(std::move(item));
+    } else {
+      removed.push_back(redacted(item.key, TextKind::setting));
+    }
+  }
+  root.items = std::move(kept);
+}
+
 }  // namespace
 
 Result<ToolSettings> read_tool_settings(const home_places::SettingsFile& file, SettingsFormat format,
@@ -47,6 +74,8 @@ Result<ToolSettings> read_tool_settings(const home_places::SettingsFile& file, S
                                         SettingsSecrets* secrets) {
   ToolSettings settings{TRY(parse_settings(format, bytes)), {}, {}, {}};
   take_out_paths(settings.root, file, settings);
+  if (file.path == home_places::bundler_settings.path)
+    take_bundler_logins(settings.root, secrets, settings.removed);
   Words known = environment.entries();
   if (secrets != nullptr) {
     secrets->take_registry_tokens(settings.root, file.path);
@@ -54,7 +83,8 @@ Result<ToolSettings> read_tool_settings(const home_places::SettingsFile& file, S
   }
   if (format == SettingsFormat::npmrc || file.path.starts_with(".yarnrc"))
     fill_unset_variables(settings.root, Environment(std::move(known)));
-  settings.removed = remove_secrets(settings.root, SecretHandling::drop);
+  std::ranges::move(remove_secrets(settings.root, SecretHandling::drop),
+                    std::back_inserter(settings.removed));
   return settings;
 }
 

@@ -59,7 +59,10 @@ void print_yaml_value(const SettingsNode& node, const std::string& indent, std::
     out += is_table ? "{}" : "[]";
   }
   for (const SettingsNode& item : node.items) {
-    const bool is_bare = !item.key.empty() && YamlReader::is_bare(item.key);
+    // In quotes, Ruby would not take `:sources` for a symbol, nor would Bundler find a key with a URL in it.
+    std::string letters = item.key;
+    std::erase_if(letters, [](char c) { return c == ':' || c == '/'; });
+    const bool is_bare = !letters.empty() && !item.key.ends_with(':') && YamlReader::is_bare(letters);
     out += indent + (!is_table ? "- " : (is_bare ? item.key : quoted_setting(item.key)) + ": ");
     print_yaml_value(item, indent + "  ", out);
   }

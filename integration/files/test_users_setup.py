@@ -43,7 +43,8 @@ def test_a_submodule_can_be_the_workspace(box, repository):
 
 def test_git_does_not_prune_the_other_worktrees_which_stay_closed(box, repository):
     output(box.bare("git worktree add -q ../early; git worktree add -q ../gone; rm -r ../gone"))
-    run = box.start("echo; read; git worktree prune; git worktree remove ../late; cat {.,../early,../late}/packages/app/a",
+    run = box.start("echo; read; git worktree prune; git worktree remove ../late;"
+                    " cat {.,../early,../late}/packages/app/a",
                     stdin=subprocess.PIPE)
     run.stdout.readline()
     output(box.bare("git worktree add -q ../late"))

@@ -170,3 +170,24 @@ def test_this_workspaces_editor_is_found_and_its_key_takes_a_rule_for_its_port(b
     assert "--allow-network localhost:4001" in closed.stderr and box.run(show, flags=CLAUDE).stderr == ""
     assert json.loads(box.run(show, flags=[*CLAUDE, "--allow-network", "localhost:4001"]).stdout)["authToken"] == SECRET
     assert SECRET not in box.run(show, flags=CLAUDE).stdout
+
+
+def test_a_guard_finds_its_rules_and_a_relative_script_its_folder(box):
+    for folder in ("guards", ".claude"):
+        box.write(box.home / folder / "guard.sh", 'cd "${0%/*}"; cat blocked.txt deny.conf key.txt; true', 0o755)
+        box.write(box.home / folder / "blocked.txt", "rule\n")
+        box.write(box.home / folder / "deny.conf", f"password={SECRET}")
+        box.write(box.home / folder / "key.txt", SECRET)
+    box.write(box.home / "server/main.sh", "echo server")
+    hooks = [{"type": "command", "command": text} for text in ("cd ~/guards && sh ./guard.sh", "sh ~/.claude/guard.sh")]
+    box.write(box.home / ".claude/settings.json", json.dumps({
+        "hooks": {"PreToolUse": [{"hooks": hooks}]},
+        "mcpServers": {"a": {"command": "sh", "args": ["main.sh"], "cwd": f"{box.home}/server"}}}))
+    result = box.run("sh ~/guards/guard.sh; sh ~/.claude/guard.sh; sh ~/server/main.sh", flags=CLAUDE)
+    assert result.stdout == "rule\nrule\nserver\n"
+
+
+def test_a_key_helper_is_named_once_with_the_way_to_use_it(box):
+    box.write(box.home / ".claude/settings.json", '{"apiKeyHelper": "pass show model"}')
+    first, second = (box.run("true", flags=CLAUDE).stderr for _ in "12")
+    assert "secret set anthropic --command 'pass show model'" in first and second == ""

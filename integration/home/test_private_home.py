@@ -110,3 +110,14 @@ def test_odd_files_that_a_run_left_neither_stop_the_next_nor_lead_it_outside(box
             f"{plant.format(outside=box.outside)}; done")
     assert box.run("git config user.name", flags=["--agent", "claude-code"]).stdout == "Someone\n"
     assert [path.name for path in kept.iterdir()] == ["a"]
+
+
+@pytest.mark.only(view="private", reason="only it has overlays")
+def test_the_user_can_delete_it(box):
+    box.write(box.home / ".npm/_cacache/a")
+    output(box.run("rm ~/.npm/_cacache/a"))
+    output(box.bare("rm -r ~/.local/state/execgate-sandbox </dev/null"))
+
+
+def test_zsh_does_not_take_the_user_for_a_new_one(box):
+    output(box.run("test -e ~/.zshrc", env={"SHELL": "/usr/bin/zsh"}))

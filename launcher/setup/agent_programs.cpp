@@ -13,6 +13,14 @@ bool is_script(std::string_view name) {
   return std::ranges::any_of(usual_places::library_suffixes, is_suffix) || name.ends_with(".ts");
 }
 
+// Going by the name alone.
+bool is_rule_file(std::string_view name) {
+  return std::ranges::any_of(
+             split("pattern rule block deny allow polic forbid protect guard", ' '),
+             [&](std::string_view word) { return name.find(word) != std::string_view::npos; }) &&
+         !name.starts_with('.') && !is_secret_name(name);
+}
+
 bool is_project(const std::string& folder) {
   return std::ranges::any_of(std::array{"/package.json", "/pyproject.toml"},
                              [&](const char* mark) { return ::access((folder + mark).c_str(), F_OK) == 0; });
@@ -37,6 +45,18 @@ bool is_program_or_script(const std::string& path) {
          ((status.st_mode & S_IXUSR) != 0 || is_script(path));
 }
 
+Words data_files_of(const std::string& script) {
+  const std::string text = read_plain_file(script).value_or("");
+  const std::string folder(folder_of(script));
+  Words files;
+  for (const std::string& name : list_folder(folder).value_or(Words{})) {
+    if (!is_rule_file(name) || text.find(name) == std::string::npos) continue;
+    const auto content = read_plain_file(path_in(folder, name));
+    if (content && redacted(*content, TextKind::setting) == *content) files.push_back(path_in(folder, name));
+  }
+  return files;
+}
+
 bool grant_named_program(HomeSetup& home, const std::string& path, bool follows_folder_flag) {
   const std::string real = home.source(path);
   if (real.empty() || home.is_writable(real)) return false;
@@ -53,6 +73,7 @@ bool grant_named_program(HomeSetup& home, const std::string& path, bool follows_
     if (!name.starts_with('.') && is_script(name) && !is_secret_name(name))
       home.plan.grant_reading(path_in(folder, name));
   }
+  for (const std::string& file : data_files_of(real)) home.plan.grant_reading(file);
   for (int height = 0; height < max_project_height && !is_within(home.plan.home, folder);
        ++height, folder = std::string(folder_of(folder))) {
     if (!is_project(folder)) continue;

@@ -5,6 +5,9 @@
 namespace execgate {
 
 bool is_program_or_script(const std::string& path);
+// The lists of rules beside a script that it names, if they hold no secret. A guard without them lets all
+// pass.
+Words data_files_of(const std::string& script);
 
 // Grants a program or script that the user's settings name, with what it needs. `follows_folder_flag` is for
 // the folder after `--directory`. False where the path is anything else, such as a server's data.

@@ -1,5 +1,6 @@
 #include "engine/commands/pattern.hpp"
 #include "engine/data/usual_places.hpp"
+#include "engine/secrets/secret_spotting.hpp"
 #include "engine/settings/agent_settings.hpp"
 #include "launcher/setup/agent_copy.hpp"
 #include "launcher/setup/agent_programs.hpp"
@@ -110,8 +111,24 @@ class SetupCarrier {
     for (const AgentService& service :
          services_in(settings, request_.loaded.workspace, request_.environment)) {
       const Words words = words_of_service(service);
-      for (size_t at = 0; at < words.size(); ++at)
-        TRY(follow_program(words[at], at > 0 ? words[at - 1] : ""));
+      std::string folder;
+      for (size_t at = 0; at < words.size(); ++at) {
+        const std::string before = at > 0 ? words[at - 1] : "";
+        if (before == "cd") folder = words[at];
+        const bool is_relative = !folder.empty() && resolve(words[at], "").empty();
+        TRY(follow_program(is_relative ? path_in(folder, words[at]) : words[at], before));
+      }
+    }
+    if (const std::string helper = settings["apiKeyHelper"].text;
+        !helper.empty() && !target_.keeps_existing) {
+      if (target_.files.is_new_version(copier_.own_path("apiKeyHelper"), "told")) {
+        report(
+            "apiKeyHelper runs in the sandbox, where your keys are absent. To run it outside: execgate "
+            "secret "
+            "set anthropic --command " +
+            shell_quoted(redacted(helper, TextKind::command)));
+      }
+      target_.files.skip(copier_.own_path("apiKeyHelper"), "told");
     }
     for (const std::string& name : files_named_in(settings)) {
       for (const std::string& file : paths_matching(resolve(name, users_))) {
@@ -130,8 +147,10 @@ class SetupCarrier {
     const std::string name = TRY(copy_if_inside(path, true));
     Words copied{name};
     // A script at the top may load those beside it.
+    const Words data = name == base_name(path) ? data_files_of(path) : Words{};
     for (const std::string& other : name == base_name(path) ? paths_matching(users_ + "/*") : Words{}) {
-      if (is_program_or_script(other)) copied.push_back(TRY(copy_if_inside(home_.expand_home(other), false)));
+      if (is_program_or_script(other) || std::ranges::count(data, home_.expand_home(other)) > 0)
+        copied.push_back(TRY(copy_if_inside(home_.expand_home(other), false)));
     }
     // It passes a grant, so the model must not choose what it does.
     for (const std::string& each : copied) {

@@ -1,6 +1,7 @@
 #include "launcher/setup/home.hpp"
 
 #include "engine/data/home_places.hpp"
+#include "launcher/base/temporary_folder.hpp"
 #include "launcher/setup/home_setup.hpp"
 
 namespace execgate {
@@ -136,6 +137,10 @@ Result<std::unique_ptr<HomeInUse>> prepare_home(FilePlan& plan, const SetupReque
 
 HomeInUse::~HomeInUse() {
   constexpr size_t max_named = 5;
+  // The kernel gives these no mode at all, which stops `rm -r` and backups.
+  for (const std::string& name :
+       overlay_lock ? list_folder(fd_link(overlay_lock.get())).value_or(Words{}) : Words{})
+    remove_tree(overlay_lock.get(), name + "/work");
   const auto folder = UntrustedFolder::open(path);
   if (!folder) return;
   for (const SharedLogin& login : logins) {

@@ -51,6 +51,8 @@ void report_removed_secrets(const std::string& path, const Words& removed);
 void report_not_carried(const std::string& path, const Error& cause);
 
 Result<> carry_tool_settings(HomeSetup& home);
+// Keeps what the user has installed for Python, Ruby, node and mise in use beside what the sandbox installs.
+Result<> show_users_libraries(HomeSetup& home);
 Result<> carry_git_settings(HomeSetup& home);
 // Gives the lock on the overlays' work folders, which the run must hold.
 Result<Fd> plan_downloads(HomeSetup& home);

@@ -124,6 +124,11 @@ std::string npm_global_settings(const HomeSetup& home) {
 }  // namespace
 
 Result<> carry_tool_settings(HomeSetup& home) {
+  TRY(show_users_libraries(home));
+  // Or zsh opens with its questions for new users.
+  if (home.folder.status(".zshrc").st_mode == 0 &&
+      home.given_variable("SHELL").value_or("").ends_with("/zsh"))
+    TRY(home.folder.write(".zshrc", ""));
   ToolSettingsCarrier carrier(home);
   for (const home_places::SettingsFile& file : home_places::settings) {
     if (file.path != home_places::pnpm_settings.path) TRY(carrier.carry(file, home.file_place(file.path)));

@@ -162,6 +162,19 @@ void grant_installed_tools(FilePlan& plan, const Environment& environment, const
   for (const std::string_view folder : split(environment.get("PATH").value_or(""), ':')) {
     if (folder.starts_with('/')) finder.add_search_folder(std::string(folder));
   }
+  for (const std::string_view variable : usual_places::installation_variables) {
+    if (const auto top = environment.get(variable); top && top->starts_with('/'))
+      finder.add_search_folder(path_in(*top, "bin"));
+  }
+  const std::string nvm = path_in(plan.home, environment.get("NVM_DIR").value_or(".nvm"));
+  if (plan.grant_reading(nvm + "/nvm.sh")) {
+    for (const char* name : {"/alias", "/nvm-exec"}) plan.grant_reading(nvm + name);
+    // For `nvm use`. Each version costs several mounts.
+    const bool may_switch = exists(plan.rules.workspace[0] + "/.nvmrc");
+    for (const std::string& version :
+         may_switch ? list_folder(nvm + "/versions/node").value_or(Words{}) : Words{})
+      finder.add_search_folder(fmt::format("{}/versions/node/{}/bin", nvm, version));
+  }
   if (root_command.empty()) return;
   const std::string& name = root_command[0];
   const auto folders = name.find('/') != std::string::npos ? std::vector<std::string_view>{"."}
