@@ -137,13 +137,12 @@ Result<> LiveFiles::hide(const Entry& entry) {
   const auto shows_it = [&](const Overlay& store) {
     return hidden.reaches_into(store.lower) || hidden.covers(store.lower);
   };
-  const Result<> of_stores = std::ranges::any_of(plan.overlays, shows_it)
-                                 ? fail("the sandbox has your package store there")
-                                 : Result<>();
   TRY(plan.rules_inside().brokering() <= brokering_ ? switch_to(std::move(plan)) : cover(hidden));
   if (brokering_ != Brokering::changes_and_reads)
     TRY(check_current_folders(namespaces_->view(), hidden.path));
-  return of_stores;
+  if (std::ranges::any_of(sandbox_.plan.overlays, shows_it))
+    return fail("the sandbox has your package store there");
+  return {};
 }
 
 // With no broker, a mount must do.
