@@ -63,6 +63,7 @@ def test_a_subscription(box, provider, agent):
     # Some revoke the earlier login while they make the next.
     for _ in range(2 if agent in LOG_OUT else 1):
         log_in(agent, box, command)
+    provider.refused.clear()  # Claude Code may refresh the earlier login just after the next has replaced it
     provider.lifetime, provider.access = 3600, None
     result = box.run(command, cwd=box.home / "other-project")
     assert result.returncode == 0 and provider.answered, result.stdout + result.stderr
