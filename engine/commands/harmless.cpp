@@ -1,6 +1,9 @@
 #include "engine/commands/harmless.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "engine/base/byte_order_mark.hpp"
 #include "engine/commands/invocation.hpp"
@@ -50,7 +53,10 @@ bool is_ignored(const Exec& exec, std::string_view path) {
       const auto subject = line.find('/') == std::string_view::npos
                                ? base_name(path)
                                : path.substr(folder.size() + (line.starts_with('/') ? 0 : 1));
-      if (glob_matches(line, subject)) ignored = !is_negated;
+      if (::fnmatch(std::string(line).c_str(), std::string(subject).c_str(), 0) == 0) ignored = !is_negated;
+      // After `bin/*`, `!bin/deploy` keeps a source in it.
+      if (is_negated && is_within(line, subject) && !line.ends_with("keep") && !line.ends_with("/.gitignore"))
+        ignored = false;
     }
     if (ignored || folder.size() <= 1) return ignored.value_or(false);
   }
@@ -83,18 +89,57 @@ bool is_expendable(const Exec& exec, const std::string& operand) {
   return false;
 }
 
-// `find . -name '*.pyc' -delete`: a plain list of tests, with such a name before the first action.
-bool selects_only_rebuildable(const Invocation& invocation) {
-  const auto is_operator = [](const Operand& operand) { return is_listed("! ( ,", operand.text); };
-  const auto widens = [](const Flag& flag) { return is_listed("-o -or -not", flag.written); };
-  if (std::ranges::any_of(invocation.operands, is_operator) || std::ranges::any_of(invocation.flags, widens))
-    return false;
-  for (const Flag& flag : invocation.flags) {
-    if (flag.is("-delete") || flag.spec.has('!')) break;
-    if (flag.is("-name") && flag.value && any_glob_matches(rebuildable_names().always, *flag.value))
-      return true;
+// Whether only what can be made again passes the test of find's that `words` start with.
+bool finds_only_rebuildable(Args words) {
+  const auto is_rebuildable = [](std::string_view name) {
+    return any_glob_matches(rebuildable_names().always, name);
+  };
+  if (words.size() < 2) return false;
+  if (words[0] == "-name") return is_rebuildable(words[1]);
+  if (words[0] == "-path") return std::ranges::any_of(split(words[1], '/'), is_rebuildable);
+  const std::string three = join(words.first(std::min<size_t>(words.size(), 3)), " ");
+  return three == "-type d -empty" || three == "-empty -type d";
+}
+
+// `find . \( -name '*.pyc' -o -name '*.pyo' \) -delete`: each way to an action leads through such a test.
+bool selects_only_rebuildable(Args words) {
+  struct Group {
+    bool outside, is_negated;
+    bool earlier_branches = true;
+  };
+  std::vector<Group> groups{{false, false}};
+  bool is_narrowed = false;
+  bool is_negated = false;
+  const auto starts_expression = [](const std::string& word) {
+    return word.starts_with('-') || is_listed("( !", word);
+  };
+  for (auto at = std::ranges::find_if(words, starts_expression); at < words.end(); ++at) {
+    const bool negates = std::exchange(is_negated, false);
+    if (is_listed("! -not", *at)) {
+      is_negated = !negates;
+    } else if (*at == "(") {
+      groups.push_back({is_narrowed, negates});
+    } else if (*at == ")" && groups.size() > 1) {
+      const Group& group = groups.back();
+      is_narrowed = group.outside || (is_narrowed && group.earlier_branches && !group.is_negated);
+      groups.pop_back();
+    } else if (is_listed("-o -or", *at)) {
+      groups.back().earlier_branches &= std::exchange(is_narrowed, groups.back().outside);
+    } else if (is_listed("-delete -exec -execdir", *at)) {
+      if (!is_narrowed) return false;
+      if (*at == "-delete") continue;
+      while (*at != ";" && !(*at == "+" && at[-1] == "{}") && at + 1 != words.end()) ++at;
+    } else {
+      const bool has_value =
+          is_listed("-name -iname -path -ipath -type -maxdepth -mindepth -mtime -mmin -newer -size", *at);
+      if (has_value ? at + 1 == words.end()
+                    : !is_listed("-a -and -empty -prune -print -print0 -depth -xdev", *at))
+        return false;
+      is_narrowed |= !negates && finds_only_rebuildable({at, words.end()});
+      at += has_value ? 1 : 0;
+    }
   }
-  return false;
+  return is_narrowed;
 }
 
 }  // namespace
@@ -106,7 +151,7 @@ bool is_harmless(const Exec& exec, std::string_view name, Args arguments) {
   if (!tool.is(ToolEntry::removes)) return false;
   std::span<const Operand> paths = invocation.operands;
   if (base_name(name) == "find") {
-    if (selects_only_rebuildable(invocation)) return true;
+    if (selects_only_rebuildable(arguments)) return true;
     // Its paths come before its first test.
     const size_t count = invocation.flags.empty() ? paths.size() : invocation.flags[0].index;
     const auto later = [&](const Operand& operand) { return operand.index >= count; };

@@ -163,7 +163,10 @@ void Readings::read_subcommand(const Tool& tool, Args arguments) {
   const auto invocation = Invocation::parse(tool, arguments);
   for (const Operand& operand : invocation.leading()) {
     if (std::ranges::count(subcommands, operand.text) == 0) continue;
-    readings_.push_back({names_for(sides[1]), arguments.subspan(operand.index + 1)});
+    const Operand* program = sides[1] == "*" ? &operand + 1 : &operand;
+    if (program == std::to_address(invocation.operands.end())) return;
+    readings_.push_back(
+        {names_for(sides[1] == "*" ? program->text : sides[1]), arguments.subspan(program->index + 1)});
     return;
   }
 }
@@ -179,10 +182,13 @@ void Readings::read_checkout(const Tool& git, Args arguments) {
     if (flag.is("-C") && flag.value)
       folder = flag.value->starts_with('/') ? *flag.value : folder + "/" + *flag.value;
   }
-  const std::string& last = operands.back().text;
-  const bool is_pathspec = last == "." || last.find('*') != std::string::npos || last.starts_with(":/");
-  if (!is_pathspec && !finder_.real_path(last.starts_with('/') ? last : folder + "/" + last)) return;
-  const std::string branch = "refs/heads/" + last;
+  const auto names_files = [&](const Operand& operand) {
+    const std::string& text = operand.text;
+    return text == "." || text.find('*') != std::string::npos || text.starts_with(":/") ||
+           finder_.real_path(text.starts_with('/') ? text : folder + "/" + text);
+  };
+  if (std::ranges::none_of(std::span(operands).subspan(1), names_files)) return;
+  const std::string branch = "refs/heads/" + operands.back().text;
   const std::string repository = std::string(workspace_) + "/.git/";
   if (operands.size() == 2 &&
       (!finder_.read_text(repository + branch).empty() ||

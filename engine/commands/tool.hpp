@@ -55,7 +55,7 @@ struct ToolEntry {
   size_t own_operands = 0;  // a wrapper's, before the command
   // Globs for each SUBCOMMAND of the programs NAME-SUBCOMMAND. A tool that has some also starts itself.
   std::string_view helpers{};
-  // `a|b>c`: the subcommands `a` and `b` are the program `c`.
+  // `a|b>c`: the subcommands `a` and `b` are the program `c`. `*` is the program in the next operand.
   std::string_view stands_for{};
   // `a b>c`: the subcommands `a` and `b` start the program `c` for their own work.
   std::string_view plumbing{};
@@ -126,6 +126,7 @@ inline constexpr std::string_view reading_helpers =
 
 // Binaries that are several programs, chosen by the name that they are started under.
 inline constexpr std::string_view multi_call_binaries =
-    "busybox toybox coreutils rustup volta-shim mise ccache snap pgrep systemctl kmod xz";
+    "busybox toybox coreutils rustup volta-shim mise ccache snap pgrep systemctl kmod xz pg_wrapper "
+    "aqua-proxy proto-shim lvm";
 
 }  // namespace execgate

@@ -23,7 +23,7 @@ constexpr ToolEntry language_table[] = {
     {.names = "lua luajit tclsh julia Rscript tsx ts-node",
      .traits = interpreter | options_first | versioned,
      .flags = "-e|--eval=! -v%"},
-    {.names = "deno", .traits = subcommands, .launching = "eval, repl, run"},
+    {.names = "deno", .traits = subcommands, .flags = "--dry-run#", .launching = "eval, repl, run"},
     {.names = "bun",
      .traits = interpreter | subcommands,
      .flags = "-e|--eval=! -p|--print=! -g|--global --dry-run#",
@@ -123,7 +123,12 @@ constexpr ToolEntry language_table[] = {
      .launching = "run, tool run",
      .plumbing = "add install lock pip sync update>git"},
     {.names = "gem twine dotnet", .traits = subcommands},
-    {.names = "bundle", .traits = subcommands, .launching = "exec", .plumbing = "install update>git"},
+    // Bundler loads a Ruby program into its own process.
+    {.names = "bundle|bundler",
+     .traits = subcommands,
+     .launching = "exec",
+     .stands_for = "exec|exe|ex|e>*",
+     .plumbing = "install update>git"},
     {.names = "rustup", .traits = subcommands, .launching = "run"},
     {.names = "cargo",
      .traits = subcommands,
@@ -156,7 +161,9 @@ constexpr ToolEntry language_table[] = {
     {.names = "ninja", .flags = "-f=< -C= -j= -t=", .closed = "*"},
     {.names = "cmake", .flags = "-P=< -C=< -E=! --toolchain=<"},
     {.names = "gradle|gradlew",
-     .flags = "-I|--init-script=< -b|--build-file=< -c|--settings-file=<",
+     .flags = "-I|--init-script=< -b|--build-file=< -c|--settings-file=< -m|--dry-run# --task= "
+              "-x|--exclude-task= publishToMavenLocal|*:publishToMavenLocal|publish*ToMavenLocal>install "
+              "*:publish|publishTo*|*:publishTo*|publish*Repository>publish",
      .closed = "*"},
     {.names = "mvn|mvnw",
      .traits = single_dash,

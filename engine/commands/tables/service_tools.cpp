@@ -34,7 +34,8 @@ constexpr ToolEntry service_table[] = {
          "[clone] -b|--branch= -o|--origin= -u|--upload-pack=! -c|--config=! --template=! --depth= "
          "[add] -A|--all -f|--force -u|--update -p|--patch -n|--dry-run -v|--verbose~ "
          "[rm] -f|--force -r -n|--dry-run# --cached# "
-         "[prune|reflog|filter-repo] -n|--dry-run# [checkout-index] -f|--force -a|--all [stash] "
+         "[push|clean|reset|restore|checkout] -h# [prune|reflog|filter-repo|send-email|lfs|svn] "
+         "-n|--dry-run# [checkout-index] -f|--force -a|--all [stash] "
          "-m|--message= -u|--include-untracked -a|--all "
          "[config] -f|--file= -l|--list -e|--edit -t|--type= --global --system --local "
          "[log|show|diff] -S= -G= --grep= [grep] -e= -O|--open-files-in-pager?! "
@@ -134,7 +135,7 @@ constexpr ToolEntry service_table[] = {
      .closed = "*",
      .helpers = "compose buildx credential-*",
      .stands_for = "compose>docker-compose"},
-    {.names = "kubectl",
+    {.names = "kubectl|oc",
      .traits = subcommands,
      .flags =
          "-n|--namespace= -s|--server= -v|--v=~ --context= --cluster= --user= --kubeconfig=! --token= --as= "
@@ -155,7 +156,7 @@ constexpr ToolEntry service_table[] = {
      .closed = "*"},
     {.names = "terraform tofu",
      .traits = subcommands | single_dash,
-     .flags = "-destroy|--destroy -auto-approve|--auto-approve~",
+     .flags = "-destroy|--destroy -auto-approve|--auto-approve~ -help#",
      .synonyms = "destroy>apply -destroy",
      .closed = "*"},
     {.names = "helm",
@@ -164,7 +165,7 @@ constexpr ToolEntry service_table[] = {
      .synonyms = "un|del|delete>uninstall"},
     {.names = "gh",
      .traits = subcommands,
-     .flags = "-R|--repo= [api] -X|--method=",
+     .flags = "-R|--repo= [api] -X|--method= [repo] --visibility= --push",
      .synonyms =
          "pr new>pr create, issue new>issue create, repo new>repo create, release new>release create"},
     {.names = "psql",
@@ -183,9 +184,15 @@ constexpr ToolEntry service_table[] = {
      .flags = "-R|--repository= --cwd= --config=! [update] -C|--clean [revert] -a|--all -n|--dry-run# "
               "[purge] -p|--print#",
      .synonyms = "up|checkout|co>update, clean>purge"},
-    {.names = "rclone wrangler", .traits = subcommands, .flags = "--dry-run#"},
-    {.names =
-         "gcloud gsutil az glab svn pulumi cdk fly|flyctl netlify firebase supabase prisma systemctl brew",
+    {.names = "ansible-playbook", .flags = "-C|--check# --syntax-check# --list-tasks# --list-hosts#"},
+    {.names = "rclone", .traits = subcommands, .flags = "-n|--dry-run#"},
+    {.names = "pulumi",
+     .traits = subcommands,
+     .flags = "--preview-only#",
+     .synonyms = "update>up, down|dn>destroy"},
+    {.names = "netlify|ntl", .traits = subcommands, .flags = "-p|--prod"},
+    {.names = "wrangler supabase jj jsr serverless|sls", .traits = subcommands, .flags = "--dry-run#"},
+    {.names = "gcloud gsutil az glab svn cdk fly|flyctl firebase prisma systemctl brew",
      .traits = subcommands},
 };
 
