@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "engine/base/base64.hpp"
 #include "engine/secrets/credential.hpp"
@@ -13,16 +14,25 @@ namespace {
 constexpr size_t nowhere = std::string_view::npos;
 
 constexpr std::string_view token_prefixes[] = {
-    "ghp_",     "gho_",     "ghu_",       "ghs_",      "ghr_",     "github_pat_",
-    "glpat-",   "gldt-",    "glrt-",      "glptt-",    "sk-",      "sk_live_",
-    "sk_test_", "rk_live_", "rk_test_",   "whsec_",    "xoxb-",    "xoxp-",
-    "xoxa-",    "xoxs-",    "xapp-",      "AIza",      "ya29.",    "GOCSPX-",
-    "npm_",     "pypi-Ag",  "hf_",        "xai-",      "gsk_",     "pplx-",
-    "r8_",      "dop_v1_",  "doo_v1_",    "dckr_pat_", "tskey-",   "hvs.",
-    "SG.",      "shpat_",   "shpss_",     "lin_api_",  "ntn_",     "sntrys_",
-    "sntryu_",  "sbp_",     "sb_secret_", "figd_",     "PMAK-",    "ATATT",
-    "glsa_",    "glc_",     "nvapi-",     "tvly-",     "ops_eyJ",  "dp.st.",
-    "dp.pt.",   "pul-",     "rubygems_",  "AKCp",      "cmVmdGtu", "AGE-SECRET-KEY-"};
+    "ghp_",        "gho_",       "ghu_",       "ghs_",      "ghr_",     "github_pat_",
+    "glpat-",      "gldt-",      "glrt-",      "glptt-",    "sk-",      "sk_live_",
+    "sk_test_",    "rk_live_",   "rk_test_",   "whsec_",    "xoxb-",    "xoxp-",
+    "xoxa-",       "xoxs-",      "xapp-",      "AIza",      "ya29.",    "GOCSPX-",
+    "npm_",        "pypi-Ag",    "hf_",        "xai-",      "gsk_",     "pplx-",
+    "r8_",         "dop_v1_",    "doo_v1_",    "dckr_pat_", "tskey-",   "hvs.",
+    "SG.",         "shpat_",     "shpss_",     "lin_api_",  "ntn_",     "sntrys_",
+    "sntryu_",     "sbp_",       "sb_secret_", "figd_",     "PMAK-",    "ATATT",
+    "glsa_",       "glc_",       "nvapi-",     "tvly-",     "ops_eyJ",  "dp.st.",
+    "dp.pt.",      "pul-",       "rubygems_",  "AKCp",      "cmVmdGtu", "AGE-SECRET-KEY-",
+    "glcbt-",      "gloas-",     "xoxc-",      "xoxe-",     "hvb.",     "dapi",
+    "pcsk_",       "lsv2_",      "fo1_",       "fm2_",      "nfp_",     "vcp_",
+    "pscale_tkn_", "pscale_pw_", "NRAK-",      "sq0atp-",   "sq0csp-",  "xkeysib-",
+    "bkua_",       "CCIPAT_",    "ABSK",       "sqp_",      "squ_",     "phx_",
+    "csk-"};
+// Programs that take a password after a flag of one letter. With `=`, it may be the next word.
+constexpr std::pair<std::string_view, std::string_view> password_flags[] = {
+    {"mysql", "-p"},  {"mariadb", "-p"},  {"mysqldump", "-p"},  {"mysqladmin", "-p"}, {"sshpass", "-p="},
+    {"login", "-p="}, {"mongosh", "-p="}, {"redis-cli", "-a="}, {"sqlcmd", "-P="}};
 constexpr size_t shortest_token = 20;
 // Of what counts in code, or after `Bearer`.
 constexpr size_t shortest_generated = 12;
@@ -78,8 +88,9 @@ size_t end_of_login(std::string_view url, bool is_http) {
   // In `sqlserver://host:1433;password=p@ss` it is a part of a setting.
   if (url.find('=', url.find(';')) < at && url.find_first_not_of("0123456789", colon + 1) == url.find(';'))
     return nowhere;
-  // Over HTTP a lone user name is usually a token; over ssh it is only a name.
-  if (!is_http && colon > at) return nowhere;
+  const size_t last_at = url.substr(0, url.find('/', at)).rfind('@');
+  // Over HTTP a lone user name is usually a token; over ssh it is only a name. A mail address has an `@` too.
+  if (!is_http && colon > last_at && !looks_random(url.substr(0, at), shortest_token)) return nowhere;
   // People leave the slash of a password as it is, so digits before one need not be a port.
   if (const size_t after = url.find_first_not_of("0123456789", colon + 1);
       url.find('/') < at && after > colon + 1) {
@@ -89,7 +100,7 @@ size_t end_of_login(std::string_view url, bool is_http) {
     if (url[after] == '/' && (url[at - 1] == '/' || (is_host && (is_http || url.find('?') < at))))
       return nowhere;
   }
-  return url.substr(0, url.find('/', at)).rfind('@');
+  return last_at;
 }
 
 struct Finding {
@@ -105,7 +116,10 @@ class SecretScanner {
   // In order, and without overlaps.
   std::vector<Finding> findings(bool looks_into_base64 = true) {
     for (size_t at = 0; at < text_.size(); at = std::max(at + 1, done_)) {
-      if (text_.substr(at).starts_with("://")) {
+      // No real text has so many values inside each other, and the time must stay linear.
+      if (length_of_values_ > 64 * text_.size()) {
+        add(text_.substr(at));
+      } else if (text_.substr(at).starts_with("://")) {
         scan_url(at);
       } else if (text_[at] == '=' || text_[at] == ':') {
         scan_setting(at);
@@ -159,7 +173,13 @@ class SecretScanner {
   }
 
   // The value that starts at `at`, without its quotes.
-  std::string_view value_at(size_t at, std::string_view ends) const {
+  std::string_view value_at(size_t at, std::string_view ends) {
+    const std::string_view value = unquoted_value_at(at, ends);
+    length_of_values_ += value.size();
+    return value;
+  }
+
+  std::string_view unquoted_value_at(size_t at, std::string_view ends) const {
     std::string_view rest = text_.substr(std::min(text_.find_first_not_of(' ', at), text_.size()));
     if (rest.starts_with("\\\"")) return up_to_any(rest.substr(2), "\\\n");
     if (!rest.starts_with('"') && !rest.starts_with('\'')) return up_to_any(rest, ends);
@@ -192,7 +212,8 @@ class SecretScanner {
     const bool is_header = text_[separator] == ':';
     // A bare colon separates the folders of a PATH.
     if (is_header && end == separator && !text_.substr(separator + 1).starts_with(' ') && before != '"' &&
-        before != '\'' && !name.ends_with("uthorization"))
+        before != '\'' && !name.ends_with("uthorization") && !name.starts_with("X-") &&
+        !name.starts_with("x-"))
       return;
     if (before == ';' && equal_but_for_case(name, "pwd")) name = "password";
     const bool in_url = before == '?' || before == '&';
@@ -209,6 +230,8 @@ class SecretScanner {
         !in_url && !name.starts_with("--"))
       return;
     if (first.empty() || is_secret_reference(first)) return;
+    // `RUST_LOG=auth=debug`
+    if (first == "debug" || first == "trace" || first == "info" || first == "warn") return;
     if (!is_secret_name(name)) return add_value(name, first);
     if (is_named_secret(name, first)) add_value(name, value_at(separator + 1, ends));
   }
@@ -218,6 +241,8 @@ class SecretScanner {
     const std::string_view word = leading_word(rest, "");
     if (word == "-----BEGIN") return scan_private_key(rest);
     if (rest.substr(word.size()).starts_with(' ')) scan_operand(word, at + word.size());
+    scan_password_flag(word, at);
+    if (rest.starts_with("oracle:thin:")) scan_oracle_login(value_at(at, "@ \n"));
     // In a long run of base64, a token's prefix turns up by chance.
     const bool is_encoded =
         kind_ == TextKind::code && at > 0 && (text_[at - 1] == '+' || text_[at - 1] == '/');
@@ -268,6 +293,27 @@ class SecretScanner {
     }
   }
 
+  // `mysql -pPASSWORD`, `sshpass -p PASSWORD`
+  void scan_password_flag(std::string_view word, size_t at) {
+    if (at > command_end_) password_flag_ = "";
+    if (const auto* known =
+            std::ranges::find(password_flags, word, [](const auto& each) { return each.first; });
+        known != std::end(password_flags)) {
+      password_flag_ = known->second;
+      if (at >= command_end_) command_end_ = text_.find_first_of("\n;&|", at);
+    } else if (!password_flag_.empty() && word.starts_with(password_flag_.substr(0, 2))) {
+      const bool may_follow = std::exchange(password_flag_, "").ends_with('=');
+      if (may_follow || !text_.substr(at + 2).starts_with(' '))
+        add_value("password", value_at(at + 2, " \t\r\n\"';&|"));
+    }
+  }
+
+  // `oracle:thin:USER/PASSWORD`
+  void scan_oracle_login(std::string_view login) {
+    if (const size_t slash = login.find('/'); slash != nowhere)
+      add_value("password", login.substr(slash + 1));
+  }
+
   void scan_private_key(std::string_view rest) {
     const std::string_view label = up_to_any(rest.substr(5), "-");
     if (label.find("PRIVATE KEY") == nowhere) return;
@@ -290,6 +336,9 @@ class SecretScanner {
   size_t done_ = 0;
   size_t dotted_end_ = 0;
   size_t encoded_end_ = 0;
+  size_t length_of_values_ = 0;
+  std::string_view password_flag_;  // that of the command which ends at `command_end_`
+  size_t command_end_ = 0;
 };
 
 std::string with_findings_replaced(std::string_view text, const std::vector<Finding>& findings) {

@@ -35,6 +35,10 @@ std::string_view value_of(const SettingsNode& node) {
   return node.is_scalar() ? node.text : node["#text"].text;
 }
 
+bool has_value(const SettingsNode& node) {
+  return node.has("#text") || node.has("@value") || node.has("value");
+}
+
 class SecretRemover {
  public:
   explicit SecretRemover(SecretHandling handling) : handling_(handling) {}
@@ -47,16 +51,17 @@ class SecretRemover {
     const bool is_server = node.has("command") || node.has("url") || node.has("type");
     for (SettingsNode& item : node.items) {
       std::string item_name(item.key.empty() || item.key == "#text" ? name : name_in_key(item.key));
-      if ((item.key == "value" || item.key == "@value") && !given_name.empty()) item_name = given_name;
+      // Cargo writes `NAME = { value = "..." }`.
+      if (item.key == "value" || item.key == "@value") item_name = given_name.empty() ? name : given_name;
       const bool is_in_secrets = !is_server && is_one_of(name, tables_of_secrets);
       const bool is_header = is_table_of_headers(name) && !is_harmless_header(item_name);
       const bool is_operand = !flag.empty();
       const std::string before =
           std::exchange(flag, item.key.empty() && item.text.starts_with('-') ? item.text : "");
-      const bool had_value = item.has("#text") || item.has("@value");
+      const bool had_value = has_value(item);
       if (!item.is_scalar()) {
         clean_items(item, item_name);
-        if (had_value && !item.has("#text") && !item.has("@value")) continue;
+        if (had_value && !has_value(item)) continue;
       } else if (is_secret(item, item_name,
                            is_in_secrets || (is_header && item.text.size() >= shortest_real_secret)) ||
                  (is_operand && is_secret_operand(before, item.text))) {

@@ -16,16 +16,26 @@ std::string dropping(std::string_view name, std::string_view text) {
 }
 
 TEST(SettingsFilter, FindsASecretInAnyShape) {
-  for (const std::string shape :
-       {R"({"env": {"STRIPE_KEY": "LEAK"}})", R"({"args": ["--token", "LEAK"]})",
-        R"({"args": ["--api-key=LEAK"]})", R"({"args": ["-e", "DB_PW=LEAK"]})",
-        R"({"args": ["-H", "Authorization: Bearer LEAK"]})", R"({"args": ["-u", "me:LEAK"]})",
-        R"({"headers": {"X-Team": "LEAK-LEAK"}})", R"({"to\u006ben": "LEAK"})",
-        R"({"url": "https://a.test/?api_key=LEAK&b=1"})", R"({"db": "postgres://me:LEAK@db.test"})",
-        R"({"env": [{"name": "TOKEN", "value": "LEAK"}]})", R"({"secrets": {"a": "LEAK"}})",
-        R"({"apiKeys": ["LEAK"]})", R"({"token": "LEAK", "token": ""})", "{/* token: LEAK */}",
-        R"({"token": "${A:-LEAK}"})", R"({"config": "{\"password\": \"LEAK\"}"})",
-        R"({"https://me:LEAK@a.test": 1})", R"({"password": "$LEAKs"})"}) {
+  for (const std::string shape : {R"({"env": {"STRIPE_KEY": "LEAK"}})",
+                                  R"({"args": ["--token", "LEAK"]})",
+                                  R"({"args": ["--api-key=LEAK"]})",
+                                  R"({"args": ["-e", "DB_PW=LEAK"]})",
+                                  R"({"args": ["-H", "Authorization: Bearer LEAK"]})",
+                                  R"({"args": ["-u", "me:LEAK"]})",
+                                  R"({"headers": {"X-Team": "LEAK-LEAK"}})",
+                                  R"({"to\u006ben": "LEAK"})",
+                                  R"({"url": "https://a.test/?api_key=LEAK&b=1"})",
+                                  R"({"db": "postgres://me:LEAK@db.test"})",
+                                  R"({"env": [{"name": "TOKEN", "value": "LEAK"}]})",
+                                  R"({"secrets": {"a": "LEAK"}})",
+                                  R"({"apiKeys": ["LEAK"]})",
+                                  R"({"token": "LEAK", "token": ""})",
+                                  "{/* token: LEAK */}",
+                                  R"({"token": "${A:-LEAK}"})",
+                                  R"({"config": "{\"password\": \"LEAK\"}"})",
+                                  R"({"https://me:LEAK@a.test": 1})",
+                                  R"({"password": "$LEAKs"})",
+                                  R"({"MY_TOKEN": {"value": "LEAK"}})"}) {
     EXPECT_THAT(without_secrets("a.json", shape)->content, Not(HasSubstr("LEAK"))) << shape;
   }
   EXPECT_THAT(without_secrets("a.json", R"({"password": 123456})")->content, Not(HasSubstr("123456")));
@@ -85,7 +95,7 @@ TEST(SettingsFilter, Xml) {
                "<?xml version='1.0'?><s><!-- LEAK --><id>a&amp;b</id><password><![CDATA[LEAK]]></password>"
                "<p><name>Private-Token</name><value>LEAK</value></p><add key='ClearTextPassword' "
                "value='LEAK'/></s>"),
-      "<s>\n<id>a&#38;b</id>\n<p>\n<name>Private-Token</name></p></s>\n");
+      "<s>\n<id>a&#38;b</id></s>\n");
 }
 
 TEST(SettingsFilter, FormatsWithASettingALine) {
