@@ -20,19 +20,28 @@ struct SelfRunning {
 
 constexpr SelfRunning self_running_files[] = {
     {git_hook_kind,
-     ".husky/ .githooks/ .pre-commit-config.yaml lefthook.yml .lefthook.yml lefthook-local.yml"},
-    {"the shell's environment", ".envrc mise.toml .mise.toml mise.local.toml .mise.local.toml"},
+     ".husky/ .githooks/ .pre-commit-config.yaml lefthook*.y*ml .lefthook*.y*ml .lefthook/ .lintstagedrc* "
+     "lint-staged.config.* .simple-git-hooks.* .hg/hgrc"},
+    {"the shell's environment",
+     ".envrc mise.toml .mise.toml mise.*.toml .mise.*.toml mise/config.toml .mise/config.toml"},
     {"an editor's tasks or settings",
      ".vscode/tasks.json .vscode/settings.json .vscode/launch.json *.code-workspace .zed/tasks.json "
      ".zed/settings.json .idea/runConfigurations/ .idea/workspace.xml .idea/watcherTasks.xml "
-     ".idea/startup.xml .devcontainer/ .devcontainer.json .nvim.lua .exrc .dir-locals.el"},
+     ".idea/startup.xml .devcontainer/ .devcontainer.json .nvim.lua .nvimrc .lazy.lua .helix/languages.toml "
+     ".exrc .dir-locals.el"},
     {"an agent's settings",
-     ".claude/settings.json .claude/settings.local.json .claude/hooks/ .mcp.json .vscode/mcp.json .codex/ "
+     ".claude/settings.json .claude/settings.local.json .claude/hooks/ .claude/agents/ .claude/commands/ "
+     ".claude/skills/ "
+     ".mcp.json .vscode/mcp.json .codex/ "
      ".gemini/settings.json .gemini/hooks/ .gemini/extensions/ .gemini/policies/ .gemini/.env opencode.json "
      "opencode.jsonc .opencode/plugin*/ .opencode/tool*/ .cursor/mcp.json .cursor/hooks.json .github/hooks/ "
-     ".grok/ .pi/settings.json .pi/extensions/"},
+     ".grok/ .pi/settings.json .pi/extensions/ .cursor/cli.json .windsurf/hooks.json .kiro/hooks/ "
+     ".kiro/settings/ "
+     ".roo/mcp.json .clinerules/hooks/ .qwen/settings.json .aider.conf.yml"},
     {"an install script",
-     "package.json composer.json binding.gyp .npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs setup.py build.rs "
+     "package.json composer.json binding.gyp .npmrc .yarnrc .yarnrc.yml .yarn/releases/ .yarn/plugins/ "
+     ".pnpmfile.*js bunfig.toml "
+     "setup.py build.rs "
      ".cargo/config.toml .cargo/config"},
 };
 

@@ -76,8 +76,9 @@ def test_the_summary_starts_with_what_runs_outside(box):
     box.write("tools/check")
     shell(box, "ln -s ../../tools/check .git/hooks/pre-push")
     running = [".git/hooks/pre-commit", ".envrc", "src/.envrc", ".vscode/tasks.json", ".claude/settings.local.json",
-               ".mcp.json", ".codex/config.toml", ".husky/pre-commit", "setup.py", "tools/check", "own/post-merge"]
-    result = box.run(f"""mkdir .vscode .claude .codex .husky own; echo a | tee {' '.join(running)} plain
+               ".mcp.json", ".codex/config.toml", ".husky/pre-commit", "setup.py", "tools/check", "own/post-merge",
+               ".claude/agents/a.md"]
+    result = box.run(f"""mkdir -p .vscode .claude/agents .codex .husky own; echo a | tee {' '.join(running)} plain
                      git config core.hooksPath own; git branch hooks/config; ln -s elsewhere .gemini; whoami
                      echo '{{"scripts": {{"test": "b", "postinstall": "c"}}}}' > package.json
                      echo '{{"version": "2", "scripts": {{"postinstall": "a"}}}}' > lib/package.json; exit 7""",
@@ -87,7 +88,7 @@ def test_the_summary_starts_with_what_runs_outside(box):
     assert "run by themselves outside" in heading
     assert listing[0].endswith(".git/config (git's settings: core.hookspath)")
     assert {line.split()[1] for line in listing} == {*running, ".git/config", "package.json", ".gemini"}
-    assert "16 files changed" in files and "1 denial" in denials
+    assert "17 files changed" in files and "1 denial" in denials
     assert "+\thooksPath = own" in ok(box.execgate("diff")).stdout
 
 

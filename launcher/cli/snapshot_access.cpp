@@ -1,6 +1,7 @@
 #include "launcher/cli/snapshot_access.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "engine/commands/pattern.hpp"
@@ -73,6 +74,16 @@ Result<Words> WorkspaceHistory::chosen_paths(const Arguments& arguments, const C
   const std::string git_folder = TRY(linked_git_folder_of(store->objects(), one));
   std::string base = real_path(".").value_or(workspace);
   if (!is_within(base, workspace)) base = workspace;
+  // A shell's `dir/*` names thousands of paths in one folder.
+  std::map<std::pair<Content, std::string>, Tree> folders;
+  const auto holds = [&](const Content& top, std::string_view path) -> Result<bool> {
+    const std::string folder(path.substr(0, path.rfind('/') + 1));
+    const auto [known, is_new] = folders.try_emplace({top, folder});
+    if (const auto entry = is_new ? TRY(entry_at(store->objects(), top, folder)) : std::nullopt;
+        entry && entry->is_folder())
+      known->second = TRY(read_tree(store->objects(), entry->content));
+    return path.empty() || entry_named(known->second, path.substr(folder.size())) != nullptr;
+  };
   Words chosen;
   for (const std::string& given : arguments.all("PATH")) {
     if (given.empty()) return fail("a PATH is empty");
@@ -90,11 +101,12 @@ Result<Words> WorkspaceHistory::chosen_paths(const Arguments& arguments, const C
       continue;
     }
     path.erase(0, workspace.size() + (workspace == "/" ? 0 : 1));
-    if (!TRY(entry_at(store->objects(), one, path)) && !TRY(entry_at(store->objects(), other, path)))
+    if (!TRY(holds(one, path)) && !TRY(holds(other, path)))
       return fail("the snapshots do not hold {}; `execgate snapshots` says what they leave out",
                   shell_quoted(given));
     chosen.push_back(path.empty() ? std::string(workspace_entry) : path);
   }
+  std::ranges::sort(chosen);
   return chosen;
 }
 

@@ -70,9 +70,14 @@ Result<PathChanges> compare_snapshots(const Objects& objects, const Content& bef
 }
 
 bool is_chosen(std::string_view path, const Words& chosen) {
-  return chosen.empty() || std::ranges::any_of(chosen, [&](const std::string& each) {
-           return each == workspace_entry ? !path.starts_with('/') : is_within(path, each);
-         });
+  const auto has = [&](std::string_view each) {
+    return std::ranges::binary_search(chosen, each, std::less<>());
+  };
+  if (chosen.empty() || (!path.starts_with('/') && has(workspace_entry))) return true;
+  for (size_t end = path.size(); end != 0 && end != std::string_view::npos; end = path.rfind('/', end - 1)) {
+    if (has(path.substr(0, end))) return true;
+  }
+  return false;
 }
 
 std::string counted(size_t count, std::string_view noun) {

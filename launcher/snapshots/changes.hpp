@@ -25,7 +25,7 @@ using PathChanges = std::vector<PathChange>;
 
 Result<PathChanges> compare_snapshots(const Objects& objects, const Content& before, const Content& after);
 
-// Whether a path is one of `chosen` or lies below one. With none chosen, all are.
+// Whether a path is one of `chosen`, which is sorted, or lies below one. With none chosen, all are.
 bool is_chosen(std::string_view path, const Words& chosen);
 
 // "1 file", "2 files"

@@ -187,9 +187,10 @@ bool is_other_checkout(const PathChange& change) {
 }
 
 bool is_wanted(const PathChange& change, const Words& chosen) {
-  const auto lies_below = [&](const std::string& path) { return is_within(path, change.path); };
-  return is_chosen(change.path, chosen) || (is_a_folder(change.after) && !is_a_folder(change.before) &&
-                                            std::ranges::any_of(chosen, lies_below));
+  if (is_chosen(change.path, chosen)) return true;
+  const auto below = std::ranges::lower_bound(chosen, change.path + "/");
+  return is_a_folder(change.after) && !is_a_folder(change.before) && below != chosen.end() &&
+         is_within(*below, change.path);
 }
 
 }  // namespace
