@@ -4,26 +4,12 @@
 #include "engine/learn/target_line.hpp"
 
 namespace execgate {
-namespace {
 
-class FinderInFolder : public ProgramFinder {
- public:
-  FinderInFolder(const Replay::Inspect& inspect, std::string_view cwd) : inspect_(inspect), cwd_(cwd) {}
-  std::optional<Program> inspect(std::string_view path) override {
-    return inspect_(path.starts_with('/') ? std::string(path) : cwd_ + "/" + std::string(path));
-  }
-
- private:
-  const Replay::Inspect& inspect_;
-  std::string cwd_;
-};
-
-}  // namespace
-
-Command Replay::command_of(const Recorded& recorded) const {
+Command Replay::command_of(const Recorded& recorded, ProgramFinder& finder) const {
   const TargetLine line = TargetLine::parse(recorded.target);
   const std::string exe(recorded.exe);
-  Command command{inspect_(exe).value_or(Program{}), recorded.argv, environment_, std::string(recorded.cwd)};
+  Command command{finder.inspect(exe).value_or(Program{}), recorded.argv, environment_,
+                  std::string(recorded.cwd)};
   for (const std::string& entry : line.variables) {
     command.environment.set(Environment::name_of(entry), Environment::value_of(entry));
   }
@@ -37,8 +23,8 @@ Command Replay::command_of(const Recorded& recorded) const {
   return command;
 }
 
-std::optional<Ruling> Replay::judge(const Recorded& recorded) {
-  Command command = command_of(recorded);
+std::optional<Ruling> Replay::judge(const Recorded& recorded, ProgramFinder& finder) {
+  Command command = command_of(recorded, finder);
   const auto own = processes_.find(recorded.process);
   command.same_process = own != processes_.end() && own->second.parent == recorded.parent;
   const int caller = command.same_process ? recorded.process : recorded.parent;
@@ -48,7 +34,6 @@ std::optional<Ruling> Replay::judge(const Recorded& recorded) {
   std::optional<Ruling> ruling;
   std::optional<Standing> next;
   if (standing != nullptr) {
-    FinderInFolder finder(inspect_, recorded.cwd);
     CommandRuling ruled = judge_.judge(command, *standing, finder);
     if (ruled.ruling.decision != Decision::deny) next = std::move(ruled.standing);
     ruling = std::move(ruled.ruling);

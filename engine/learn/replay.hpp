@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <unordered_map>
 
 #include "engine/commands/command_judge.hpp"
@@ -20,19 +19,17 @@ class Replay {
     std::string_view exe;
     std::string_view cwd;
   };
-  // Describes a file by its absolute path, as it is today.
-  using Inspect = std::function<std::optional<Program>(const std::string& path)>;
 
-  Replay(const Policy& policy, const CommandContext& context, Inspect inspect)
-      : judge_(policy, context), environment_(context.environment), inspect_(std::move(inspect)) {}
+  Replay(const Policy& policy, const CommandContext& context)
+      : judge_(policy, context), environment_(context.environment) {}
 
   // Nothing where a command above it would now be denied. A question counts as approved.
-  std::optional<Ruling> judge(const Recorded& recorded);
+  std::optional<Ruling> judge(const Recorded& recorded, ProgramFinder& finder);
   // Null where the command of that process would now be denied, or never reached.
   const Standing* standing_of(int process) const;
 
  private:
-  Command command_of(const Recorded& recorded) const;
+  Command command_of(const Recorded& recorded, ProgramFinder& finder) const;
 
   struct Process {
     int parent;
@@ -40,7 +37,6 @@ class Replay {
   };
   CommandJudge judge_;
   Environment environment_;
-  Inspect inspect_;
   std::unordered_map<int, Process> processes_;
 };
 

@@ -46,3 +46,13 @@ def test_debuggers_work(project, tracer):
     result = project.run(f"{tracer} sh -c 'touch traced; rm -r src'; true")
     assert (project.ws / "traced").exists(), result.stderr
     assert asked(project) == ["rm -r src"]
+
+
+def test_check_and_policy_test_look_at_the_files(project):
+    project.write("public/index.html")
+    assert [project.execgate("check", "--", "rimraf", name).returncode for name in ("public", "build")] == [2, 0]
+    assert project.execgate("policy", "rm", "command", "git checkout -- *").returncode == 0
+    assert project.execgate("run", "--audit", "../log", "--", "sh", "-c", "git checkout a.txt; true").returncode == 0
+    tried = project.execgate("policy", "test", "../log", "--policy",
+                             '{"default":"allow","commands":{"ask":["git checkout -- *"]}}')
+    assert "allow -> ask    git checkout a.txt" in tried.stdout

@@ -177,3 +177,9 @@ def test_a_pattern_for_any_depth_holds_in_every_workspace(box):
     assert box.execgate("policy", "deny", "read", "**/.env").returncode == 0
     result = box.run("cat .env", cwd=box.home / "other-project")
     assert (result.returncode, result.stdout) == (0, "")
+
+
+def test_a_path_is_removed_after_the_shell_has_expanded_its_tilde(box):
+    assert box.execgate("policy", "allow", "read", "~/notes").returncode == 0
+    assert box.execgate("policy", "rm", "read", str(box.home / "notes")).returncode == 0
+    assert "notes" not in box.execgate("policy", "ls").stdout

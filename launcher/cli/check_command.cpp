@@ -1,6 +1,7 @@
 #include "engine/commands/launching.hpp"
 #include "engine/commands/shell_script.hpp"
 #include "engine/policy/remedy.hpp"
+#include "launcher/cli/present_files.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/gates/exec/exec_refusals.hpp"
 #include "launcher/gates/socket/target_check.hpp"
@@ -16,10 +17,6 @@ struct Checked {
   ActionKind kind;
   std::string target;
   Ruling ruling;
-};
-
-class NoFiles : public ProgramFinder {
-  std::optional<Program> inspect(std::string_view /*path*/) override { return std::nullopt; }
 };
 
 Words places_to_look(const std::string& name, const Environment& environment) {
@@ -95,8 +92,8 @@ class CommandCheck {
     const std::string path =
         argv[0].starts_with('/') ? argv[0] : (relative ? cwd : "/usr/bin") + "/" + argv[0];
     const Command command{{.path = path, .real_path = path, .genuine = !relative}, argv, environment, cwd};
-    NoFiles no_files;
-    CommandRuling ruled = CommandJudge(policy_, context_).judge(command, {}, no_files);
+    PresentFiles files(cwd);
+    CommandRuling ruled = CommandJudge(policy_, context_).judge(command, {}, files);
     return Checked{ActionKind::command, std::move(ruled.target), std::move(ruled.ruling)};
   }
 

@@ -151,6 +151,10 @@ Result<std::string> remove_machine_rules(const std::string& kind, const Words& t
       for (const EditableList& list : editable_lists) {
         if (list.kind != kind) continue;
         removed |= TRY(remove_from_text(path, list.key, rules[i], text, outcome));
+        // The shell has expanded the `~` that `policy ls` shows.
+        if (is_within(rules[i], places.home))
+          removed |=
+              TRY(remove_from_text(path, list.key, "~" + rules[i].substr(places.home.size()), text, outcome));
         if (rules.size() == typed.size())
           removed |= TRY(remove_from_text(path, list.key, typed[i], text, outcome));
       }

@@ -7,6 +7,7 @@
 #include "engine/learn/target_line.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/base/location.hpp"
+#include "launcher/cli/present_files.hpp"
 #include "launcher/cli/run_flags.hpp"
 #include "launcher/decide/audit_reader.hpp"
 #include "launcher/gates/exec/executable_format.hpp"
@@ -37,7 +38,7 @@ std::optional<Program> program_today(const std::string& path) {
 }
 
 // A log names few programs many times.
-Replay::Inspect remembering_programs() {
+PresentFiles::Inspect remembering_programs() {
   return
       [known = std::unordered_map<std::string, std::optional<Program>>()](const std::string& path) mutable {
         constexpr size_t max_known = 4096;
@@ -106,15 +107,20 @@ class TrialResults {
 class PolicyTrial {
  public:
   PolicyTrial(const SetupRequest& request, const CommandContext& context, TargetCheck hosts,
-              const Replay::Inspect& inspect)
-      : request_(request), replay_(request.loaded.policy, context, inspect), hosts_(std::move(hosts)) {}
+              const PresentFiles::Inspect& inspect)
+      : request_(request),
+        inspect_(inspect),
+        replay_(request.loaded.policy, context),
+        hosts_(std::move(hosts)) {}
 
   std::optional<Ruling> judge_again(const AuditRecord& record) {
     Ruling unchanged{recorded_decision(record)};
     if (record.kind == ActionKind::command) {
-      const auto now = replay_.judge({record.pid, record.parent, record.by == Basis::root,
-                                      record.decision == Decision::allow, record.target, record.argv,
-                                      record.exe, record.cwd});
+      PresentFiles files(record.cwd, &inspect_);
+      const auto now = replay_.judge(
+          {record.pid, record.parent, record.by == Basis::root, record.decision == Decision::allow,
+           record.target, record.argv, record.exe, record.cwd},
+          files);
       return now && is_copy_still_ruled(record, *now) ? unchanged : now;
     }
     const Standing* standing = replay_.standing_of(record.parent);
@@ -146,6 +152,7 @@ class PolicyTrial {
   }
 
   const SetupRequest& request_;
+  const PresentFiles::Inspect& inspect_;
   Replay replay_;
   TargetCheck hosts_;
 };
@@ -153,7 +160,8 @@ class PolicyTrial {
 // One run of a log, under the policy as that run would have loaded it.
 class RecordedRun {
  public:
-  RecordedRun(RunOptions options, const Places& places, const Replay::Inspect& inspect, TrialResults& results)
+  RecordedRun(RunOptions options, const Places& places, const PresentFiles::Inspect& inspect,
+              TrialResults& results)
       : options_(std::move(options)), places_(places), inspect_(inspect), results_(results) {}
 
   Result<> add(const AuditRecord& record) {
@@ -194,7 +202,7 @@ class RecordedRun {
 
   RunOptions options_;
   const Places& places_;
-  const Replay::Inspect& inspect_;
+  const PresentFiles::Inspect& inspect_;
   TrialResults& results_;
   LoadedPolicy loaded_;
   SetupRequest request_{options_, loaded_, places_};
@@ -234,7 +242,7 @@ Result<Words> logs_named_by(const Words& paths) {
 Result<int> run_policy_test(const Arguments& given) {
   const Places places = TRY(Places::find());
   const RunOptions options = TRY(with_piped_policies_read(TRY(parse_run_options(given)), places));
-  const Replay::Inspect inspect = remembering_programs();
+  const PresentFiles::Inspect inspect = remembering_programs();
   TrialResults results;
   // A collector mixes runs in one file, and may start another in the middle of one.
   std::map<std::string, RecordedRun> runs;
