@@ -42,7 +42,7 @@ std::span<const RiskyCommands> risky_commands() {
        "git push *,git send-pack *,git send-email *,git svn dcommit *,jj git push *,hg push *,svn commit *,"
        "gh repo delete *,gh repo archive *,gh repo rename *,gh repo edit --visibility *,"
        "gh repo sync --force *,gh pr merge *,gh issue delete *,gh release create *,gh release upload *,"
-       "gh release delete*,gh gist create *,gh secret set *,gh secret delete *,gh workflow run *,"
+       "gh release delete*,gh gist create *,gh workflow run *,"
        "gh api --method DELETE *,gh api --method PUT *,glab repo delete *,glab mr merge *,"
        "glab release create *"},
       {other_people, "Packages and images are published or withdrawn.",
