@@ -262,17 +262,18 @@ def test_roots_closed_file_stays_closed_when_the_host_replaces_it(box, roots_opt
 
 
 @on_a_laptop
-def test_a_folder_in_opt_that_is_too_large_to_search_is_closed_to_root_but_for_its_programs(box, roots_opt):
-    box.write("/opt/large/bin/tool", "#!/bin/sh\necho ran\n", 0o755), box.write("/opt/small/a", "small\n")
+def test_root_can_read_a_large_folder_in_opt_but_for_its_closed_files(box, roots_opt):
     box.write("/opt/large/data/a", "large\n"), box.write("/opt/large/data/deep/key", SECRET, 0o600)
-    for number in range(10_000):
+    for number in range(12_000):
         os.mknod(f"/opt/large/data/{number}", 0o644)
-    script, env = "tool; cat /opt/{small/a,large/data/a}", {"PATH": f"/opt/large/bin:{box.env['PATH']}"}
-    result = box.run(script + " /opt/large/data/deep/key", env=env)
-    assert result.stdout == "ran\nsmall\n" and "on PATH: /opt/large. " in result.stderr
-    for options in ({"policy": policy(read=["/opt/large"])}, {"cwd": "/opt/large/data"}):
-        result = box.run(script, env=env, **options)
-        assert (result.stdout, result.stderr) == ("ran\nsmall\nlarge\n", "")
+    assert box.run("cat /opt/large/data/{a,deep/key}").stdout == "large\n"
+
+
+@pytest.mark.only(setting="laptop", reason="it makes a user namespace, to set the limit there")
+def test_a_host_that_forbids_only_network_namespaces_gets_the_shared_view(box):
+    limit = 'echo 0 > /proc/sys/user/max_net_namespaces && exec setpriv --inh-caps=-all --ambient-caps=-all "$@"'
+    result = box.bare(["unshare", "-c", "--keep-caps", "sh", "-c", limit, "-", *box.run_argv("echo $PPID")])
+    assert output(result) != "0\n" and result.stderr.count("\n") == 1 and "max_net_namespaces" in result.stderr
 
 
 @on_a_laptop

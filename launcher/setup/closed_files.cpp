@@ -8,10 +8,6 @@
 namespace execgate {
 namespace {
 
-// The start searches so many entries of each folder at the top, and so many in all.
-constexpr size_t max_entries_each = 10'000;
-constexpr size_t max_entries_in_all = 50'000;
-
 bool is_granted_anyway(const PathRules& rules, const std::string& path) {
   const auto covers = [&](const PathGrant& grant) { return grant.layer && grant.covers(path); };
   return rules.in_write_area(path) || std::ranges::any_of(rules.grants, covers);
@@ -47,41 +43,16 @@ void rebuild_folders_of(FilePlan& plan, const Words& closed) {
 
 }  // namespace
 
-Words close_roots_files(FilePlan& plan) {
-  Words too_large;
-  size_t entries = 0;
+void close_roots_files(FilePlan& plan) {
   for (PathGrant& grant : plan.rules.grants) {
     if (std::ranges::count(usual_places::holding_secrets, grant.path) == 0 ||
         is_granted_anyway(plan.rules, grant.path))
       continue;
-    Words names = list_folder(grant.path).value_or(Words{});
-    std::ranges::sort(names);
-    for (const std::string& name : names) {
-      const std::string top = path_in(grant.path, name);
-      if (close_if_private(plan.rules, grant, top) == Walk::skip) continue;
-      const size_t known = grant.except.size();
-      const size_t limit = std::min(entries + max_entries_each, max_entries_in_all);
-      walk_tree(top, [&](const std::string& path, unsigned char type) {
-        if (++entries > limit) return Walk::stop;
-        return type == DT_LNK ? Walk::skip : close_if_private(plan.rules, grant, path);
-      });
-      if (entries <= limit) continue;
-      grant.except.resize(known);
-      grant.except.push_back(too_large.emplace_back(top));
-    }
+    walk_tree(grant.path, [&](const std::string& path, unsigned char type) {
+      return type == DT_LNK ? Walk::skip : close_if_private(plan.rules, grant, path);
+    });
     if (plan.machine == Machine::own) rebuild_folders_of(plan, grant.except);
   }
-  return too_large;
-}
-
-void warn_of_unsearched(FilePlan& plan, Words folders) {
-  std::erase_if(folders, [&](const std::string& folder) { return plan.rules.may_read(folder); });
-  if (folders.empty()) return;
-  plan.warnings.push_back(
-      fmt::format("too large to search for files that only root may read, and so closed but for the programs "
-                  "on PATH: {}. "
-                  "To open a folder, add it to filesystem.read",
-                  shell_line(folders)));
 }
 
 void close_fifos(FilePlan& plan) {

@@ -80,13 +80,12 @@ Result<SandboxDescription> describe_sandbox(
   plan_temporary_files(plan, request, run_folder, variables);
   if (confines_files) {
     TRY(plan.check_workspace(request));
-    const Words unsearched = ::geteuid() == 0 ? close_roots_files(plan) : Words{};
+    if (::geteuid() == 0) close_roots_files(plan);
     if (plan.box != nullptr) {
       TRY(plan_box(plan, request, command));
     } else {
       grant_installed_tools(plan, request.environment, command);
     }
-    warn_of_unsearched(plan, unsearched);
     prepare_git(plan, variables);
   }
   auto home = TRY(prepare_home(plan, request, variables, secrets));
