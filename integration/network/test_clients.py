@@ -76,7 +76,7 @@ def test_git_over_https_and_ssh(box, web, run):
     outside(f"""git init -q work && git -C work -c user.name=n -c user.email=n@a.test commit -q --allow-empty -m first
         git clone -q --bare work r.git && git -C r.git update-server-info && chown -R {USER} r.git
         ssh-keygen -qt ed25519 -N '' -f key && install -m 600 -o {USER} key {box.ws}/key
-        mount -t tmpfs none /run && mkdir /run/sshd && echo 'agent:*:1::::::' >> /etc/shadow""", web.folder)
+        mkdir /run/sshd && echo 'agent:*:1::::::' >> /etc/shadow""", web.folder)
     web.spawn(["/usr/sbin/sshd", "-D", "-f", "/dev/null", "-h", web.folder / "key", "-o", "StrictModes=no",
                "-o", f"AuthorizedKeysFile={web.folder}/key.pub"], 22)
     result = run(f"""export GIT_SSH_COMMAND='ssh -F none -i key -o StrictHostKeyChecking=no -o UserKnownHostsFile=known'
