@@ -74,3 +74,9 @@ def test_doctor_tries_the_state_folder(box, fault):
         os.chmod(state / "audit" if fault == "audit" else state, 0o500)
     result = box.execgate("doctor")
     assert result.returncode == 1 and f"MISSING  state     {state}" in result.stdout
+
+
+def test_a_cut_record_does_not_spoil_the_next_run(box):
+    log = box.write("../cut.jsonl", '{"v":1,"ti')
+    assert box.execgate("run", "--audit", log, "--", "true").returncode == 0
+    assert json.loads(log.read_text().splitlines()[1])["kind"] == "start"

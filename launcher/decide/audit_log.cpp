@@ -42,6 +42,16 @@ Result<Fd> open_for_appending(const std::string& path) {
   return fail("{}: it is a symbolic link; name the file itself", printable(path));
 }
 
+// A full disk or a crash may have cut an earlier run's last record, which must not spoil the next.
+void end_last_line(int file) {
+  const auto status = status_of(file);
+  if (!status || !S_ISREG(status->st_mode) || status->st_size == 0) return;
+  const auto reader = open_file(fd_link(file), O_RDONLY);
+  char last = '\n';
+  if (reader && ::pread(reader->get(), &last, 1, status->st_size - 1) == 1 && last != '\n')
+    std::ignore = write_all(file, "\n");
+}
+
 // Bounds the size of a record, and notes whether anything was cut.
 struct FieldWriter {
   std::string text(std::string_view value, size_t limit = max_field_bytes) {
@@ -133,8 +143,12 @@ Result<std::unique_ptr<AuditLog>> AuditLog::open(const std::string& option, cons
   }
   auto file = open_for_appending(path);
   if (!file) return fail("cannot open the audit log {}", file.error().message);
-  if (option.empty()) ::flock(file->get(), LOCK_SH);  // so that it is not pruned
-  if (!option.empty()) path = TRY(path_of(file->get()));
+  if (option.empty()) {
+    ::flock(file->get(), LOCK_SH);  // so that it is not pruned
+  } else {
+    path = TRY(path_of(file->get()));
+    end_last_line(file->get());
+  }
   return std::make_unique<AuditLog>(std::move(*file), path.starts_with('/') ? path : "",
                                     option.empty() ? max_default_size : SIZE_MAX);
 }
