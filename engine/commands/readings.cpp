@@ -82,7 +82,9 @@ Words Readings::names_of(const Program& program, std::string_view started_as) co
 
 bool Readings::is_multi_call(const Program& program) const {
   const auto folder = folder_of(program.real_path);
-  if (is_listed(multi_call_binaries, base_name(program.real_path)) || base_name(folder) == "shims")
+  // The Rust coreutils are hard links in a folder of their own.
+  if (is_listed(multi_call_binaries, base_name(program.real_path)) ||
+      is_listed("shims coreutils", base_name(folder)))
     return true;
   const auto is_foreign = [&](const std::string& name) { return base_name(name) != base_name(program.path); };
   if (std::ranges::none_of(program.known_as, is_foreign)) return false;

@@ -151,6 +151,20 @@ def test_what_is_left_out_is_named_and_never_touched(box):
 
 
 @any_view
+def test_what_an_inner_repository_or_a_worktree_tracks_is_held(box):
+    for name in ("inner/node_modules/f", "apart/a/node_modules/f", "inner/b/node_modules/f"):
+        box.write(name, name)
+    shell(box, f"""git init -q inner; git init -q --separate-git-dir store apart; git -C apart add .; cd inner
+                   git add node_modules; {GIT} commit -qm one; git worktree add -q ../tree""")
+    agent(box, "true")
+    assert [each["path"] for each in listed(box)[0]["leftOut"]] == ["inner/b/node_modules"]
+    inside = {"cwd": box.ws / "tree"}
+    box.execgate("run", "--snapshots", "on", "--", "rm", "node_modules/f", **inside)
+    undo(box, "--workspace", ".", **inside)
+    assert (box.ws / "tree/node_modules/f").exists()
+
+
+@any_view
 def test_a_run_cannot_take_a_folder_or_a_file_out_of_the_snapshots(box):
     box.write("src/a", "one\n")
     box.write("grows", "small")

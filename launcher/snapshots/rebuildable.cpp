@@ -4,6 +4,7 @@
 
 #include "engine/changes/self_running.hpp"
 #include "engine/wire/git_index.hpp"
+#include "launcher/base/location.hpp"
 #include "launcher/snapshots/file_access.hpp"
 
 namespace execgate {
@@ -36,15 +37,20 @@ bool looks_rebuildable(std::string_view path, int folder, int parent, const Word
 
 }  // namespace
 
-void RebuildableFolders::find_tracked() {
-  std::string folder = git_folder_.empty() ? workspace_ + "/.git" : git_folder_;
-  // A linked worktree's index lies in a folder of its own.
-  const std::string pointer = text_of_open_path(open_name_by_name(workspace_ + "/.git"), 1U << 16U);
-  if (const size_t at = pointer.rfind("/worktrees/"); at != std::string::npos)
-    folder += pointer.substr(at, pointer.find_first_of("\r\n") - at);
+// `checkout` is empty or ends in a slash.
+void RebuildableFolders::add_tracked(std::string_view checkout) {
+  const std::string top = path_in(workspace_, checkout);
+  std::string folder = path_in(top, ".git");
+  // The index of a linked worktree or a submodule lies where its `.git` says.
+  const std::string pointer = text_of_open_path(open_name_by_name(folder), 1U << 16U);
+  if (constexpr std::string_view start = "gitdir: "; pointer.starts_with(start))
+    folder =
+        locate(path_in(top, pointer.substr(start.size(), pointer.find_first_of("\r\n") - start.size()))).real;
+  if (!is_within(folder, workspace_) && (git_folder_.empty() || !is_within(folder, git_folder_))) return;
   const std::string index = text_of_open_path(open_name_by_name(folder + "/index"), size_t{1} << 30U);
   const auto add_folders = [&](const std::string& file) {
-    std::string_view path = folder_of(file);
+    const std::string whole = std::string(checkout) + file;
+    std::string_view path = folder_of(whole);
     while (!tracked_.contains(path)) path = folder_of(*tracked_.emplace(path).first);
   };
   if (!each_indexed_path(index, 20, add_folders)) std::ignore = each_indexed_path(index, 32, add_folders);
@@ -55,7 +61,12 @@ bool RebuildableFolders::includes(std::string_view path, int folder, int parent,
   // Or a tag would keep what runs by itself out of the summary.
   if (base_name(path) != "node_modules" && (holds_self_running(path) || !self_running_kind(path).empty()))
     return false;
-  std::call_once(has_tracked_, [this] { find_tracked(); });
+  const std::scoped_lock lock(mutex_);
+  // Any folder above it may be a repository of its own.
+  size_t end = 0;
+  do {
+    if (searched_.emplace(path.substr(0, end)).second) add_tracked(path.substr(0, end));
+  } while ((end = path.find('/', end) + 1) != 0);
   return !tracked_.contains(path);
 }
 

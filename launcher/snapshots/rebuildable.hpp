@@ -17,12 +17,13 @@ class RebuildableFolders {
   bool includes(std::string_view path, int folder, int parent, const Words& names);
 
  private:
-  void find_tracked();
+  void add_tracked(std::string_view checkout);
 
   std::string workspace_;
   std::string git_folder_;  // of a linked worktree or a submodule
-  std::once_flag has_tracked_;
-  std::set<std::string, std::less<>> tracked_;  // the folders that hold a file of git's index
+  std::mutex mutex_;
+  std::set<std::string, std::less<>> searched_;  // the folders that were tried as a checkout
+  std::set<std::string, std::less<>> tracked_;   // the folders that hold a file of a git index
 };
 
 }  // namespace execgate

@@ -102,13 +102,18 @@ TEST_F(RiskyCommandsTest, OrdinaryWork) {
   }
 }
 
-TEST_F(RiskyCommandsTest, DebiansPostgresClientsAreToldApart) {
+TEST_F(RiskyCommandsTest, ProgramsThatShareAFileAreToldApart) {
   for (const std::string name : {"psql", "dropdb"}) {
     bench.files[name] = {.path = "/usr/bin/" + name,
                          .real_path = "/usr/share/postgresql-common/pg_wrapper",
                          .known_as = {"dropdb", "psql"},
                          .genuine = true};
   }
+  bench.files["ls"] = {.path = "/usr/bin/ls",
+                       .real_path = "/usr/lib/cargo/bin/coreutils/ls",
+                       .known_as = {"rm", "shred"},
+                       .genuine = true};
+  EXPECT_EQ(bench.chain({"ls -r src"}), "allow default");
   EXPECT_EQ(bench.chain({"psql -l"}), "allow default");
   EXPECT_EQ(bench.chain({"dropdb a"}), "ask rule");
 }
