@@ -88,10 +88,11 @@ class ClaudeCodePermissions {
 
   // A gitignore pattern, which "//" ties to the root. One that starts with "./" would move with Claude Code's
   // current folder, and match its name at any depth.
-  static std::string pattern_for(std::string_view path) {
+  static std::string pattern_for(std::string_view path, bool has_wildcards = false) {
     std::string pattern = "/";
     for (const char c : path == "/" ? "" : path) {
-      if (std::string_view("*?[]()").find(c) != std::string_view::npos) pattern += '\\';
+      if (std::string_view(has_wildcards ? "?[]()" : "*?[]()").find(c) != std::string_view::npos)
+        pattern += '\\';
       pattern += c;
     }
     return pattern;
@@ -101,9 +102,10 @@ class ClaudeCodePermissions {
                 std::initializer_list<std::string_view> tools) {
     if (path.find('\\') != std::string::npos || (path + "/").find("/../") != std::string::npos)
       return settings_.skip(key, path, "Claude Code would read it as a pattern");
+    const std::string pattern = pattern_for(path, key == "filesystem.hide");
     for (const std::string_view tool : tools) {
-      if (path != "/") add(decision, fmt::format("{}({})", tool, pattern_for(path)));
-      add(decision, fmt::format("{}({}/**)", tool, pattern_for(path)));
+      if (path != "/") add(decision, fmt::format("{}({})", tool, pattern));
+      add(decision, fmt::format("{}({}/**)", tool, pattern));
     }
   }
 

@@ -32,15 +32,16 @@ TEST(ClaudeCodeExport, MapsRulesHostsAndPaths) {
     "commands": {"allow": ["test", "git diff *"], "ask": ["curl *"], "deny": ["sudo *", "npm run deploy:*"]},
     "scripts": {"test": "make check"}, "capabilities": {"fileWrite": "allow"},
     "allowNetwork": ["a.test", "**.b.test"], "denyNetwork": ["c.test"],
-    "filesystem": {"read": ["~/notes"], "hide": [".env"]}})"),
+    "filesystem": {"read": ["~/notes"], "hide": ["**/.env*"]}})"),
                                                       "/ws");
   EXPECT_EQ(permissions(settings, "allow"),
             "Bash(test) Bash(make check) Bash(git diff *) WebFetch(domain:a.test) WebFetch(domain:*.b.test) "
             "Edit(./**) Read(//home/u/notes) Read(//home/u/notes/**)");
   EXPECT_EQ(permissions(settings, "ask"), "Bash(curl *)");
   EXPECT_EQ(permissions(settings, "deny"),
-            "Bash(sudo *) Bash(npm run deploy:**) WebFetch(domain:c.test) Read(//ws/.env) Read(//ws/.env/**) "
-            "Edit(//ws/.env) Edit(//ws/.env/**)");
+            "Bash(sudo *) Bash(npm run deploy:**) WebFetch(domain:c.test) Read(//ws/**/.env*) "
+            "Read(//ws/**/.env*/**) "
+            "Edit(//ws/**/.env*) Edit(//ws/**/.env*/**)");
   EXPECT_EQ(permissions(settings, "defaultMode"), "default");
   EXPECT_THAT(settings.warnings, IsEmpty());
 }
