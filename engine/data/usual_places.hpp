@@ -60,6 +60,9 @@ constexpr auto installation_variables =
 // What belongs to an installation, beside its bin folder. Its settings do not.
 constexpr auto beside_programs = std::to_array<std::string_view>(
     {"lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "conda-meta"});
+// Its certificates, and its compilers' libraries.
+constexpr auto in_conda_environments = std::to_array<std::string_view>(
+    {"ssl/cacert.pem", "ssl/cert.pem", "x86_64-conda-linux-gnu", "aarch64-conda-linux-gnu"});
 // A program whose installation is needed whole, and a path that only the real one has. Both start at its top.
 struct WholeInstallation {
   std::string_view program;

@@ -32,7 +32,10 @@ REGISTRY = "registry=https://api.test/npm/\n//api.test/npm/:"
     (NPM, {".npmrc": REGISTRY + "_auth=" + encoded(f"me:{TOKEN}")}, BASIC),
     (NPM, {".npmrc": f"{REGISTRY}username=me\n//api.test/npm/:_password={encoded(TOKEN)}"}, BASIC),
     (PIP, {".config/pip/pip.conf": f"[global]\nindex-url = https://me:{TOKEN}%40@api.test/simple"},
-     "Basic " + encoded(f"me:{TOKEN}@"))], ids=["token", "variable", "auth", "password", "pip"])
+     "Basic " + encoded(f"me:{TOKEN}@")),
+    ("""bundle -v; echo 'source "https://api.test"; gem "a"' > Gemfile; bundle lock""",
+     {".bundle/config": f'---\nBUNDLE_API__TEST: "me:{TOKEN}"\nBUNDLE_RETRY: "0"'}, BASIC)],
+    ids=["token", "variable", "auth", "password", "pip", "bundler"])
 def test_a_package_manager_logs_in_without_holding_the_token(box, service, command, files, sent):
     need(command.split()[0])
     written = [str(box.write(box.home / name, text)) for name, text in files.items()]

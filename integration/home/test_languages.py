@@ -84,3 +84,22 @@ def test_mise_keeps_its_versions_and_its_trust_in_this_project(box):
     (links / "other").symlink_to(box.home / "other-project")
     seen = output(box.run("ls ~/.local/state/mise/trusted-configs; cat ~/.config/mise/config.toml"))
     assert seen.startswith("this\n") and '"20"' in seen and SECRET not in seen
+
+
+def test_a_command_that_only_wraps_another_finds_it(box):
+    box.write(box.home / "apps/node_modules/.bin/real", "#!/bin/sh\necho real; cat ~/keys.sh", 0o755)
+    box.write(box.home / "keys.sh", f"# {SECRET}", 0o755)
+    wrapper = box.write(box.home / "bin/agent",
+                        '#!/bin/bash\n. ~/keys.sh\nexec "$HOME/apps/node_modules/.bin/real"', 0o755)
+    assert box.run([wrapper]).stdout == "real\n"
+
+
+def test_conda_has_its_base_and_its_certificates_and_a_closed_interpreter_is_named(box):
+    for top in ("conda", "conda/envs/a"):
+        for name in ("bin/python", "conda-meta/history", "ssl/cacert.pem"):
+            box.write(box.home / top / name, "#!/bin/echo\n", 0o755)
+    box.write(".venv/bin/activate").with_name("python").symlink_to(box.home / "conda/envs/a/bin/python")
+    result = box.run("cd ~/conda; cat bin/python ssl/cacert.pem", env={"CONDA_EXE": f"{box.home}/conda/bin/conda"})
+    assert result.stdout == "#!/bin/echo\n" * 2
+    output(box.bare(result.stderr.split("To allow it: ")[1]))
+    assert output(box.run(".venv/bin/python")) == ".venv/bin/python\n"

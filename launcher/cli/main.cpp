@@ -103,6 +103,7 @@ Result<Words> take_command(const Subcommand& chosen, Words& words) {
 }
 
 Result<int> run_command_line(Words words) {
+  if (words == Words{"help"}) words = {"--help"};
   const Subcommand root = execgate_command(words.empty() ? "" : words[0]);
   const Subcommand& chosen = chosen_by(root, words);
   if (&chosen == &root && !words.empty() && !words[0].starts_with('-'))

@@ -3,6 +3,8 @@
 #include <set>
 
 #include "engine/data/usual_places.hpp"
+#include "engine/secrets/secret_spotting.hpp"
+#include "engine/settings/agent_settings.hpp"
 #include "launcher/base/io.hpp"
 #include "launcher/setup/file_plan.hpp"
 
@@ -97,6 +99,8 @@ class ToolFinder {
     if (base_name(prefix) == ".local" || prefix == locate(path_in(plan_.home, ".local")).real)
       return grant(path_in(prefix, "lib"));
     for (const std::string_view name : usual_places::beside_programs) grant(path_in(prefix, name));
+    if (!is_beside("conda-meta")) return;
+    for (const std::string_view name : usual_places::in_conda_environments) grant(path_in(prefix, name));
   }
 
   bool add_whole_installation(const std::string& folder) {
@@ -144,6 +148,38 @@ class ToolFinder {
   std::set<std::string> searched_;
 };
 
+// A short script may only start the real program, by its path.
+void grant_wrapped_programs(FilePlan& plan, const std::string& path) {
+  constexpr size_t max_wrapper_size = 4096;
+  const Location wrapper = locate(path);
+  if (plan.is_forgeable(wrapper) || plan.rules.in_write_area(wrapper.real)) return;
+  const std::string text = read_regular_file(wrapper.real, max_wrapper_size, Links::follow).value_or("");
+  if (!text.starts_with("#!")) return;
+  for (std::string word : words_of_service({.shell_text = text.substr(2)})) {
+    for (const std::string_view home : {"~", "$HOME", "${HOME}"}) {
+      if (is_within(word, home)) word.replace(0, home.size(), plan.home);
+    }
+    // A file that the script only reads, such as one of keys, may be executable too.
+    if (word.starts_with('/') && base_name(folder_of(word)).ends_with("bin") && is_program(word) &&
+        !is_secret_name(base_name(word)) && !plan.is_forgeable(locate(word)))
+      grant_program(plan, word);
+  }
+}
+
+// The sandbox can change that link, so it is the user who must open the place where it leads.
+void warn_of_a_closed_interpreter(FilePlan& plan) {
+  for (const std::string_view name : {".venv", "venv"}) {
+    const std::string link = fmt::format("{}/{}/bin/python", plan.rules.workspace[0], name);
+    const std::string real = is_program(link) ? locate(link).real : "";
+    const std::string top(folder_of(folder_of(real)));
+    if (!base_name(real).starts_with("python") || plan.rules.may_read(real) || is_within(plan.home, top))
+      continue;
+    plan.warnings.push_back(
+        fmt::format("{0} will not work: it needs {1}. To allow it: execgate policy allow read {1}", name,
+                    shell_quoted(top)));
+  }
+}
+
 }  // namespace
 
 void grant_program(FilePlan& plan, const std::string& path) {
@@ -166,6 +202,8 @@ void grant_installed_tools(FilePlan& plan, const Environment& environment, const
     if (const auto top = environment.get(variable); top && top->starts_with('/'))
       finder.add_search_folder(path_in(*top, "bin"));
   }
+  if (const auto conda = environment.get("CONDA_EXE"); conda && conda->starts_with('/'))
+    finder.add_search_folder(std::string(folder_of(*conda)));
   const std::string nvm = path_in(plan.home, environment.get("NVM_DIR").value_or(".nvm"));
   if (plan.grant_reading(nvm + "/nvm.sh")) {
     for (const char* name : {"/alias", "/nvm-exec"}) plan.grant_reading(nvm + name);
@@ -175,6 +213,7 @@ void grant_installed_tools(FilePlan& plan, const Environment& environment, const
          may_switch ? list_folder(nvm + "/versions/node").value_or(Words{}) : Words{})
       finder.add_search_folder(fmt::format("{}/versions/node/{}/bin", nvm, version));
   }
+  warn_of_a_closed_interpreter(plan);
   if (root_command.empty()) return;
   const std::string& name = root_command[0];
   const auto folders = name.find('/') != std::string::npos ? std::vector<std::string_view>{"."}
@@ -182,7 +221,9 @@ void grant_installed_tools(FilePlan& plan, const Environment& environment, const
   for (const std::string_view folder : folders) {
     const std::string path = path_in(folder, name);
     if (!is_program(path)) continue;
-    grant_program(plan, path.starts_with('/') ? path : path_in(real_path(".").value_or("/"), path));
+    const std::string whole = path.starts_with('/') ? path : path_in(real_path(".").value_or("/"), path);
+    grant_program(plan, whole);
+    grant_wrapped_programs(plan, whole);
     break;
   }
 }
