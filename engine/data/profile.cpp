@@ -46,7 +46,8 @@ Profile codex() {
                                  "shell_snapshots", "tmp", ".tmp"},
                      .instructions = {"AGENTS.override.md", "AGENTS.md"},
                      .overrides = {"sandbox_mode=danger-full-access", "features.daemon_auto_start=false",
-                                   "check_for_update_on_startup=false", "analytics.enabled=false"}}},
+                                   "check_for_update_on_startup=false", "analytics.enabled=false",
+                                   "features.plugins=false"}}},
           // Else its interface has a shared daemon run the commands. Older versions reject --no-daemon.
           .terminal_arguments = {"-c", "features.daemon_auto_start=false"}};
 }
@@ -96,7 +97,8 @@ Profile gemini() {
                  .records = {"tmp", "history", "projects.json"},
                  .instructions = {"GEMINI.md"},
                  .overrides = {"general.enableAutoUpdate=false", "general.enableAutoUpdateNotification=false",
-                               "privacy.usageStatisticsEnabled=false", "tools.sandbox=false"}}}};
+                               "privacy.usageStatisticsEnabled=false", "tools.sandbox=false"}}},
+      .environment = {"GEMINI_SANDBOX=false"}};
 }
 
 Profile grok_build() {

@@ -120,6 +120,7 @@ std::vector<AgentService> services_in(const SettingsNode& settings, std::string_
     }
   }
   for (const char* key : {"statusLine", "fileSuggestion"}) add_hook(settings[key]["command"], services);
+  if (Words notify = texts_of(settings["notify"]); !notify.empty()) services.push_back({std::move(notify)});
   return services;
 }
 
@@ -185,9 +186,19 @@ void keep_only_workspace(SettingsNode& settings, const std::string& workspace) {
                 [&](const auto& project) { return !bears_on(project.key, workspace); });
 }
 
+bool turn_off_own_sandbox(SettingsNode& settings) {
+  const bool is_claudes = settings["sandbox"]["enabled"].text == "true";
+  // Not `read-only`, which asks for more than execgate gives.
+  const bool is_codexs = settings["sandbox_mode"].text == "workspace-write";
+  if (is_claudes) override_setting(settings, "sandbox.enabled=false");
+  if (is_codexs) override_setting(settings, "sandbox_mode=danger-full-access");
+  return is_claudes || is_codexs;
+}
+
 SettingsNode settings_for_workspace(std::string_view file_name, SettingsNode users, const SettingsNode& own,
                                     const std::string& workspace) {
   keep_only_workspace(users, workspace);
+  if (file_name.find('/') == std::string_view::npos) turn_off_own_sandbox(users);
   if (file_name == ".claude.json") return with_claude_settings(users, own);
   // The sandbox's environment has these, as placeholders unless the user passes them.
   if (file_name == ".env" || (file_name == "settings.json" && users.has("env"))) {
@@ -221,6 +232,8 @@ void move_paths(SettingsNode& settings, const std::string& from, const std::stri
 void override_setting(SettingsNode& settings, std::string_view entry) {
   const auto keys = split(Environment::name_of(entry), '.');
   const std::string_view value = Environment::value_of(entry);
+  // Codex updates its catalogue of plugins at each start, unless they are off altogether.
+  if (keys.back() == "plugins" && (settings.has("plugins") || settings["features"].has("plugins"))) return;
   SettingsNode* table = &settings;
   for (size_t at = 0; at + 1 < keys.size(); ++at) table = &table->make(keys[at]);
   table->make(keys.back(), value == "false" ? Type::literal : Type::text).text = value;

@@ -37,5 +37,7 @@ void override_setting(SettingsNode& settings, std::string_view entry);
 
 // An instruction file with this note on the sandbox, in place of an earlier one.
 std::string with_sandbox_note(std::string_view instructions, std::string_view note);
+// An agent's own sandbox cannot start inside this one, and then no command runs. True where it was on.
+bool turn_off_own_sandbox(SettingsNode& settings);
 
 }  // namespace execgate

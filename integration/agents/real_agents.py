@@ -62,7 +62,7 @@ model_provider = "mock"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
-features = {{ plugins = false, apps = false }}
+features = {{ apps = false }}
 notice.model_migrations."gpt-5.5" = "gpt-6-sol"
 projects."{box.ws}".trust_level = "trusted"
 [model_providers.mock]

@@ -116,6 +116,19 @@ def test_codex_runs_commands_with_no_flags_at_the_address_in_its_settings(box):
     assert (box.ws / "ran").exists() and not box.audit(decision="deny")
 
 
+@pytest.mark.only(setting="laptop", reason="the agent's settings do not depend on the view")
+@pytest.mark.parametrize("agent, name, text", [
+    ("claude", ".claude/settings.local.json", '{"sandbox": {"enabled": true}}'),
+    ("codex", ".codex/config.toml", 'sandbox_mode = "workspace-write"'),
+    pytest.param("gemini", ".gemini/settings.json", '{"tools": {"sandbox": "docker"}}', marks=pytest.mark.slow)])
+def test_commands_run_where_the_project_turns_on_the_agents_own_sandbox(box, agent, name, text):
+    make_project(box)
+    box.write(name, text)
+    with MockModel(box.ws, ["touch ran"]) as model:
+        output(box.run([word for word in set_up(agent, box, model) if "bypass" not in word]))
+    assert (box.ws / "ran").exists()
+
+
 def test_claude_code_finds_a_login_in_every_workspace_and_can_end_it(box):
     with MockModel(box.ws) as model:
         set_up("claude", box, model)

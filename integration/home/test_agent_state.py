@@ -191,3 +191,22 @@ def test_a_key_helper_is_named_once_with_the_way_to_use_it(box):
     box.write(box.home / ".claude/settings.json", '{"apiKeyHelper": "pass show model"}')
     first, second = (box.run("true", flags=CLAUDE).stderr for _ in "12")
     assert "secret set anthropic --command 'pass show model'" in first and second == ""
+
+
+def test_the_users_settings_do_not_turn_on_the_agents_own_sandbox(box):
+    box.write(box.home / ".claude/settings.json", '{"sandbox": {"enabled": true}}')
+    assert json.loads(output(box.run("cat ~/.claude/settings.json", flags=CLAUDE))) == {"sandbox": {"enabled": False}}
+    box.write(box.home / ".codex/work.config.toml", 'sandbox_mode = "workspace-write"')
+    box.write(box.home / ".codex/review.config.toml", 'sandbox_mode = "read-only"')
+    seen = output(box.run("cat ~/.codex/*.config.toml", flags=["--agent", "codex"]))
+    assert seen.split('"')[1::2] == ["read-only", "danger-full-access"]
+
+
+def test_codex_keeps_its_notifier_its_plugins_and_a_server_named_by_its_folder(box):
+    for name in ("bin/notify.py", "server/package.json"):
+        box.write(box.home / name, "there\n")
+    box.write(box.home / ".codex/config.toml", f"""notify = ["python3", "{box.home}/bin/notify.py"]
+        plugins."a@b".enabled = true
+        mcp_servers.a = {{ command = "node", args = ["{box.home}/server"] }}""")
+    result = box.run("cd; cat bin/* server/*; grep 'plugins = false' .codex/config.toml", flags=["--agent", "codex"])
+    assert result.stdout == "there\nthere\n"

@@ -3,6 +3,7 @@
 #include "engine/settings/agent_settings.hpp"
 #include "engine/settings/settings_filter.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/base/location.hpp"
 #include "launcher/state/agent_files.hpp"
 
 namespace execgate {
@@ -32,6 +33,26 @@ std::vector<AgentService> users_services(const StateFolder& state, const Command
   return services;
 }
 
+// A project's settings beat the user's, and only arguments beat those.
+Words arguments_against_own_sandbox(const Profile& profile) {
+  const bool is_codex = profile.name == "codex";
+  if (!is_codex && profile.name != "claude-code") return {};
+  for (std::string folder = real_path(".").value_or("/"); folder != "/";
+       folder = std::string(folder_of(folder))) {
+    for (const std::string& name : is_codex ? Words{".codex/config.toml"}
+                                            : Words{".claude/settings.json", ".claude/settings.local.json"}) {
+      const auto text = read_plain_file(path_in(folder, name));
+      if (!text) continue;
+      auto settings = parse_settings(settings_format_of(name), *text);
+      if (!settings || !turn_off_own_sandbox(*settings)) continue;
+      return is_codex ? Words{"-c", "sandbox_mode=danger-full-access"}
+                      : Words{"--settings", R"({"sandbox":{"enabled":false}})"};
+    }
+    if (::access(path_in(folder, ".git").c_str(), F_OK) == 0) break;
+  }
+  return {};
+}
+
 }  // namespace
 
 void keep_agent_inside(const Profile& profile, Words& command, EnvironmentChanges& variables) {
@@ -40,9 +61,10 @@ void keep_agent_inside(const Profile& profile, Words& command, EnvironmentChange
   }
   const auto name =
       std::ranges::find_if(command, [&](const auto& word) { return names_agent(profile, word); });
-  if (name != command.end() && !profile.terminal_arguments.empty() && ::isatty(STDIN_FILENO) == 1) {
-    command.insert(name + 1, profile.terminal_arguments.begin(), profile.terminal_arguments.end());
-  }
+  if (name == command.end()) return;
+  Words added = arguments_against_own_sandbox(profile);
+  if (::isatty(STDIN_FILENO) == 1) std::ranges::copy(profile.terminal_arguments, std::back_inserter(added));
+  command.insert(name + 1, added.begin(), added.end());
 }
 
 CommandContext command_context(const SetupRequest& request, const Environment& environment) {

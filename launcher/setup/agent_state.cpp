@@ -142,7 +142,8 @@ class SetupCarrier {
 
   Result<> follow_program(const std::string& word, const std::string& word_before) {
     const std::string path = resolve(word, "");
-    const bool names_project = word_before == "--directory" || word_before == "--project";
+    const bool names_project =
+        std::ranges::count(split("--directory --project --prefix node", ' '), word_before) > 0;
     if (path.empty() || !(names_project || is_program_or_script(path))) return {};
     const std::string name = TRY(copy_if_inside(path, true));
     Words copied{name};
