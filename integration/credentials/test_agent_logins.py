@@ -64,8 +64,7 @@ def test_a_subscription(box, provider, agent):
     for _ in range(2 if agent in LOG_OUT else 1):
         log_in(agent, box, command)
     provider.refused.clear()  # Claude Code may refresh the earlier login just after the next has replaced it
-    # A refresh of the earlier login may have come after the mock replaced it.
-    provider.lifetime, provider.access, provider.refused = 3600, None, []
+    provider.lifetime, provider.access = 3600, None
     result = box.run(command, cwd=box.home / "other-project")
     assert result.returncode == 0 and provider.answered, result.stdout + result.stderr
     assert provider.count("refresh_token") > 0 and not provider.refused
