@@ -165,6 +165,31 @@ def test_no_descriptor_leads_the_engine_past_a_rule_that_mounts_cannot_hold(box,
     assert lines(result) == [shared + "/run/engine/run/own"]
 
 
+def test_a_program_that_the_engine_moves_to_an_installed_ones_name_is_not_that_one(box, image):
+    box.write(box.home / "tools/tool", "#!/bin/sh\necho installed\n", 0o755)
+    box.write("tool", "#!/bin/sh\necho planted\n", 0o755)
+    mount(box.write(box.outside / "sbin/rootlesskit", f"""#!/usr/bin/python3
+import ctypes, os
+os.chdir("{box.home}")
+home, libc = os.open(".", os.O_PATH), ctypes.CDLL(None)
+assert libc.unshare(0x20000) == libc.mount(b"/usr", b"/tmp", None, 0x5000, None) == 0
+assert libc.pivot_root(b"/tmp", b"/tmp/share") == libc.umount2(b"/share", 2) == 0
+os.rename("{box.ws.name}", "tools", src_dir_fd=home, dst_dir_fd=home)""", 0o755).parent, "/usr/local/sbin", flags=4096)
+    result = box.run("tool; docker ps; ls ~/tools; ~/tools/tool", env={"PATH": f"{box.home}/tools:/usr/bin"}, flags=DOCKER,
+                     policy={**OPEN, "default": "deny", "commands": {"allow": ["tool", "docker *", "ls *"]}})
+    assert result.stdout.split() == ["installed", "image.tar", "tool"], result.stderr
+
+
+@pytest.mark.slow
+def test_an_engine_that_gets_less_still_has_terminals_ports_and_its_socket(box, image):
+    libraries = " ".join(f"-v {name}:{name}:ro" for name in ("/usr", "/lib", "/lib64") if os.path.exists(name))
+    assert lines(box.run(f"""set -e; docker import image.tar small >&2
+        docker run -d --name web -p 8080:80 -v /run/docker.sock:/engine {libraries} small httpd -f -h /bin >&2
+        docker exec -t web echo terminal; docker exec web /usr/bin/curl -s --unix-socket /engine http://x/_ping; echo
+        curl -sI --retry 5 --retry-all-errors localhost:8080/sh | head -1""", {**OPEN, "filesystem": {"hide": [".env"]}},
+                         DOCKER)) == ["terminal", "OK", "HTTP/1.1 200 OK"]
+
+
 @pytest.mark.slow
 def test_a_protected_file_makes_its_folder_read_only_and_a_tighter_policy_stops_the_engine(box, image):
     machine_policy = box.write(box.home / ".config/execgate/policy.json", json.dumps(OPEN))

@@ -224,3 +224,17 @@ def test_a_pattern_holds_in_any_case_only_where_the_file_system_ignores_case(box
     box.write("a.pem", SECRET), box.write("A.PEM", "own")
     with fuse_mount(box, CASELESS_SERVER, box.ws / "disk"):
         assert output(box.run("cat disk/{a.pem,A.PEM,B.PEM} A.PEM", policy(hide=["**/*.pem"]))) == "Bown"
+
+
+@pytest.mark.only(view="private", reason="moves a mount point")
+@pytest.mark.parametrize("policy, attempt", [
+    ({"filesystem": {"read": ["~/data"], "hide": ["~/data/secret"]}}, "cat ~/moved/secret"),
+    ({"filesystem": {"write": ["~/data"], "hide": ["~/data/**/secret"]}}, "echo changed > ~/moved/secret")])
+def test_another_run_cannot_move_a_granted_folder_from_under_its_rule(box, policy, attempt):
+    secret = box.write(box.home / "data/secret", "hidden text")
+    first = box.start(f"echo ready; read; {attempt}", {"default": "allow", **policy}, stdin=-1)
+    assert first.stdout.readline() == "ready\n"
+    box.control = box.outside / "second"
+    assert box.run("mv ~/data ~/moved").returncode == 0
+    result = box.finish(first, input="\n")
+    assert result.stdout == "" and "has been moved" in result.stderr and secret.read_text() == "hidden text"

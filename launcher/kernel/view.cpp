@@ -68,11 +68,17 @@ Result<std::vector<MountEntry>> mounts_of(pid_t viewer) {
   return mounts;
 }
 
-std::optional<MountEntry> mount_of(int file, pid_t viewer) {
+Result<uint64_t> mount_id_of(int file) {
   struct statx status{};
-  if (::statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) != 0) return std::nullopt;
+  TRY(checked(::statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &status), "statx"));
+  return status.stx_mnt_id;
+}
+
+std::optional<MountEntry> mount_of(int file, pid_t viewer) {
+  const auto id = mount_id_of(file);
+  if (!id) return std::nullopt;
   for (MountEntry& mount : mounts_of(viewer).value_or(std::vector<MountEntry>{})) {
-    if (mount.id == status.stx_mnt_id) return std::move(mount);
+    if (mount.id == *id) return std::move(mount);
   }
   return std::nullopt;
 }

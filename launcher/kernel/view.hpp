@@ -42,6 +42,7 @@ struct MountEntry {
 };
 
 Result<std::vector<MountEntry>> mounts_of(pid_t viewer);
+Result<uint64_t> mount_id_of(int file);
 // Nothing where the viewer does not see the file's mount.
 std::optional<MountEntry> mount_of(int file, pid_t viewer);
 

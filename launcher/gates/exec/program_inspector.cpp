@@ -1,5 +1,7 @@
 #include "launcher/gates/exec/program_inspector.hpp"
 
+#include <sys/statvfs.h>
+
 #include <algorithm>
 
 #include "launcher/kernel/path_resolver.hpp"
@@ -40,8 +42,15 @@ bool ProgramInspector::is_unchangeable(const View& view, const std::string& path
            ::statx(view.root(), name.c_str() + 1, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
            (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
   };
+  // From another mount namespace, such as an engine's, a writable mount can be given a mount point's name.
+  const auto is_read_only = [&] {
+    struct statvfs mount{};
+    return ::fstatvfs(view.open(path, O_PATH).value_or(Fd()).get(), &mount) == 0 &&
+           (mount.f_flag & ST_RDONLY) != 0;
+  };
   const auto can_be_replaced = [&](const std::string& name) {
-    return name == "/proc" || (agent_can_change(view, std::string(folder_of(name))) && !is_mount_point(name));
+    return name == "/proc" || (agent_can_change(view, std::string(folder_of(name))) &&
+                               !(is_mount_point(name) && is_read_only()));
   };
   const Location location = view.locate(path);
   Words names = location.links;

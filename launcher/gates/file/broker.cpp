@@ -48,6 +48,7 @@ Broker::Broker(const GateServices& services, const SandboxDescription& sandbox, 
       hosts_streams_(std::move(hosts_streams)),
       brokering_(rules_.brokering()) {
   if (brokering_ == Brokering::none) return;
+  note_mounts();
   for (const ProtectedPath& protection : rules_.protected_paths) {
     Fd file = open_without_links(protection.path);
     const auto status = status_of(file.get());
@@ -111,6 +112,7 @@ Result<HeldFile> Broker::hold(Fd file) const {
   constexpr std::string_view deleted = " (deleted)";
   if (path.ends_with(deleted) && file_at(path) != FileId::of(status))
     path.resize(path.size() - deleted.size());
+  TRY(guarded_mounts_.check(file.get(), path));
   if (const auto known = protected_files_.find(FileId::of(status)); known != protected_files_.end()) {
     path = known->second.second;
   }

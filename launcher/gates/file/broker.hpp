@@ -5,6 +5,7 @@
 
 #include "engine/files/path_rules.hpp"
 #include "launcher/base/io.hpp"
+#include "launcher/gates/file/guarded_mounts.hpp"
 #include "launcher/gates/file/slow_edits.hpp"
 #include "launcher/gates/file/written_files.hpp"
 #include "launcher/gates/gate_services.hpp"
@@ -51,6 +52,9 @@ class Broker {
   const GateServices& services() const { return services_; }
   const PathRules& rules() const { return rules_; }
   SlowEdits& slow_edits() { return slow_edits_; }
+  void note_mounts() {
+    if (brokering_ != Brokering::none) guarded_mounts_.note(sandbox_, view_);
+  }
   Brokering brokering() const { return brokering_; }
   bool is_tracked(const std::string& hidden_file) const {
     return sandbox_.tracked_hidden_files.contains(hidden_file);
@@ -96,6 +100,7 @@ class Broker {
   std::map<FileId, std::pair<Fd, std::string>> protected_files_;
   Fd own_descriptors_{
       ::open("/proc/self/fd", O_PATH | O_CLOEXEC)};  // spares each call two walks through /proc
+  GuardedMounts guarded_mounts_;
   WrittenFiles written_files_;
   SlowEdits slow_edits_{services_.loop};
   std::set<std::string> reported_;  // paths that a report-only file would have stopped, each recorded once

@@ -15,6 +15,10 @@ class FileGate {
   FilterVariant filter() const { return filter_; }
   // Whether a standard stream is a file that only Landlock and the broker keep the sandbox from changing.
   bool guards_streams() const { return guards_streams_; }
+  // After a live change of the mounts.
+  void note_mounts() {
+    if (broker_) broker_->note_mounts();
+  }
   // Runs in the child before the filter is loaded: no allocation. Returns null, or what failed, with errno
   // set.
   const char* confine_child() const noexcept;
