@@ -7,7 +7,7 @@ import pytest
 
 from agents.mock_model import MockModel
 from agents.real_agents import make_project, set_up
-from boxes.box_images import OPEN, Boxes, archive, debian_system, package, small_system
+from boxes.box_images import OPEN, Boxes, archive, debian_system, give_tun_device, package, small_system
 from harness import HOME_SECRET, USER, wait_for
 from machine import mount
 
@@ -47,12 +47,14 @@ def test_the_policy_holds_for_root(box, boxes, web):
     box.write(".env", "TOKEN=hidden-value")
     box.write("kept/file")
     shown = box.write(box.outside / "shown/file", "as-it-was")
+    give_tun_device()
     policy = {"commands": {"deny": ["rm -rf *"]}, "allowNetwork": ["a.test"],
-              "filesystem": {"read": [str(shown.parent)]}}
+              "filesystem": {"read": [str(shown.parent), "/dev/net/tun"]}}
     with open(box.write(box.outside / "input", "text")) as stream:
         result = boxes.run(f"""sudo rm -rf kept; sudo cp /usr/bin/rm /usr/bin/other; sudo other -rf kept
             sudo cat /root/private; echo; sudo cat {box.home}/.ssh/id_ed25519 /proc/1/root/{box.home}/.ssh/id_ed25519
             sudo mount -o remount,rw {shown.parent}; sudo sh -c 'echo changed > {shown}'; sudo chmod 777 /dev/stdin
+            : >> /dev/net/tun && echo opened-device
             sleep 9 & sudo sh -c ": > /proc/$!/mem" && echo opened-memory; kill $!
             for host in a.test b.test; do
                 sudo bash -c "exec 3<> /dev/tcp/$host/80 &&

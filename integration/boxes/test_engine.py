@@ -127,6 +127,11 @@ def test_the_engine_gets_less_where_a_rule_needs_the_broker(box, image, policy, 
     assert lines(result) == [*seen, "ran"] and warning in result.stderr and not (box.ws / "new").exists()
 
 
+def replace_engine(box, script):
+    """It then runs in the engine's namespaces, as code that has taken dockerd over would."""
+    mount(box.write(box.outside / "sbin/rootlesskit", script, 0o755).parent, "/usr/local/sbin", flags=4096)
+
+
 HOSTILE_ENGINE = """#!/usr/bin/python3
 import os, socket, subprocess
 client, _ = socket.socket(fileno=0).accept()
@@ -159,7 +164,7 @@ ALL_SOCKETS = "/tmp/sandbox sandbox /tmp/datagram /tmp/engine engine /run/engine
     ({"filesystem": {"hide": [".env"]}}, False, ""), ({}, True, ""), ({}, False, ALL_SOCKETS)])
 def test_no_descriptor_leads_the_engine_past_a_rule_that_mounts_cannot_hold(box, image, policy, reads_a_file, shared):
     box.write(".env")
-    mount(box.write(box.outside / "sbin/rootlesskit", HOSTILE_ENGINE, 0o755).parent, "/usr/local/sbin", flags=4096)
+    replace_engine(box, HOSTILE_ENGINE)
     with open(box.write(box.outside / "input") if reads_a_file else os.devnull) as stream:
         result = box.run(["/usr/bin/python3", "-c", ITS_ACCOMPLICE], {**OPEN, **policy}, DOCKER, stdin=stream)
     assert lines(result) == [shared + "/run/engine/run/own"]
@@ -168,15 +173,15 @@ def test_no_descriptor_leads_the_engine_past_a_rule_that_mounts_cannot_hold(box,
 def test_a_program_that_the_engine_moves_to_an_installed_ones_name_is_not_that_one(box, image):
     box.write(box.home / "tools/tool", "#!/bin/sh\necho installed\n", 0o755)
     box.write("tool", "#!/bin/sh\necho planted\n", 0o755)
-    mount(box.write(box.outside / "sbin/rootlesskit", f"""#!/usr/bin/python3
+    replace_engine(box, f"""#!/usr/bin/python3
 import ctypes, os
 os.chdir("{box.home}")
 home, libc = os.open(".", os.O_PATH), ctypes.CDLL(None)
 assert libc.unshare(0x20000) == libc.mount(b"/usr", b"/tmp", None, 0x5000, None) == 0
 assert libc.pivot_root(b"/tmp", b"/tmp/share") == libc.umount2(b"/share", 2) == 0
-os.rename("{box.ws.name}", "tools", src_dir_fd=home, dst_dir_fd=home)""", 0o755).parent, "/usr/local/sbin", flags=4096)
-    result = box.run("tool; docker ps; ls ~/tools; ~/tools/tool", env={"PATH": f"{box.home}/tools:/usr/bin"}, flags=DOCKER,
-                     policy={**OPEN, "default": "deny", "commands": {"allow": ["tool", "docker *", "ls *"]}})
+os.rename("{box.ws.name}", "tools", src_dir_fd=home, dst_dir_fd=home)""")
+    policy = {**OPEN, "default": "deny", "commands": {"allow": ["tool", "docker *", "ls *"]}}
+    result = box.run("tool; docker ps; ls ~/tools; tool", policy, DOCKER, env={"PATH": f"{box.home}/tools:/usr/bin"})
     assert result.stdout.split() == ["installed", "image.tar", "tool"], result.stderr
 
 
@@ -186,8 +191,8 @@ def test_an_engine_that_gets_less_still_has_terminals_ports_and_its_socket(box, 
     assert lines(box.run(f"""set -e; docker import image.tar small >&2
         docker run -d --name web -p 8080:80 -v /run/docker.sock:/engine {libraries} small httpd -f -h /bin >&2
         docker exec -t web echo terminal; docker exec web /usr/bin/curl -s --unix-socket /engine http://x/_ping; echo
-        curl -sI --retry 5 --retry-all-errors localhost:8080/sh | head -1""", {**OPEN, "filesystem": {"hide": [".env"]}},
-                         DOCKER)) == ["terminal", "OK", "HTTP/1.1 200 OK"]
+        curl -sI --retry 5 --retry-all-errors localhost:8080/sh | head -1""",
+                         {**OPEN, "filesystem": {"hide": [".env"]}}, DOCKER)) == ["terminal", "OK", "HTTP/1.1 200 OK"]
 
 
 @pytest.mark.slow

@@ -191,6 +191,7 @@ class Run {
 
   void follow_changes() {
     policy_.on_change([this] { judge_->replace_policy(*policy_); });
+    policy_.on_change([this] { files_->note_mounts(); });
     policy_.on_change([this] {
       audit_->follow(*policy_);
       control_->approver_groups = policy_->approver_groups;

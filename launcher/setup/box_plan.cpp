@@ -131,6 +131,10 @@ bool is_the_images(const FilePlan& plan, std::string_view path) {
          (holds_it("/usr") || holds_it("/etc") || std::ranges::any_of(usual_places::beside_usr, holds_it));
 }
 
+bool is_for_reading_devices(const PathGrant& grant) {
+  return grant.access == Access::read && is_within(grant.path, "/dev") && !is_within(grant.path, "/dev/shm");
+}
+
 Result<> plan_box(FilePlan& plan, const SetupRequest& request, Words& command) {
   if (std::ranges::count(plan.rules.grants, "/", &PathGrant::path) > 0)
     return fail("the policy grants /, which would cover the box's own files");

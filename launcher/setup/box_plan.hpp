@@ -19,6 +19,9 @@ struct BoxSetup {
 // Whether the path is one of the system's, which in a box are the image's unless the policy names them.
 bool is_the_images(const FilePlan& plan, std::string_view path);
 
+// A device on a read-only mount can still be written, and in a box or an engine no Landlock rule forbids it.
+bool is_for_reading_devices(const PathGrant& grant);
+
 // In place of the host's tools. A command that the image lacks comes from the host.
 Result<> plan_box(FilePlan& plan, const SetupRequest& request, Words& command);
 void adapt_to_box(PathRules& inside, const BoxSetup& box);

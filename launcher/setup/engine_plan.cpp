@@ -1,5 +1,7 @@
 #include "launcher/setup/engine_plan.hpp"
 
+#include "launcher/setup/box_plan.hpp"
+
 namespace execgate {
 namespace {
 
@@ -61,9 +63,7 @@ EngineLimits EngineLimits::of(const SandboxDescription& sandbox) {
   std::set<std::string> closed;
   for (const PathGrant& grant : inside.grants) {
     shown.insert(grant.path);
-    // A device on a read-only mount can still be written.
-    if (grant.access == Access::read && is_within(grant.path, "/dev") && !is_within(grant.path, "/dev/shm"))
-      closed.insert(grant.path);
+    if (is_for_reading_devices(grant)) closed.insert(grant.path);
   }
   for (const std::string& path : shown) {
     const auto lies_there = [&](const ProtectedPath& protection) {

@@ -217,6 +217,11 @@ bool FilePlan::is_forgeable(const Location& location) const {
 void FilePlan::add(const Location& location, PathGrant grant) {
   links.insert(location.links.begin(), location.links.end());
   grant.path = location.real;
+  if (box != nullptr && is_for_reading_devices(grant)) {
+    return warnings.push_back(
+        fmt::format("{} is not granted: a box cannot keep a device read-only. Put it in filesystem.write",
+                    shell_quoted(grant.path)));
+  }
   rules.grants.push_back(std::move(grant));
 }
 

@@ -56,7 +56,7 @@ TEST(PathRules, FileWriteYieldsOnlyToAGrantOfAPartOfTheWorkspace) {
   EXPECT_EQ(rules.judge_write("/home/u/ws/a").decision, Decision::ask);
   EXPECT_EQ(rules.judge_write("/home/u/ws/build/a").decision, Decision::allow);
   EXPECT_EQ(rules.judge_replacement("/home/u/ws").decision, Decision::deny);
-  rules.file_write.layer = Layer::organisation;
+  rules.file_write.is_organisations = true;
   EXPECT_EQ(rules.judge_write("/home/u/ws/build/a").decision, Decision::ask);
 }
 
