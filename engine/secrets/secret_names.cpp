@@ -42,12 +42,12 @@ constexpr std::string_view harmless_names[] = {
     "GPG_KEY",    "GPG_KEYS"};
 // A name that ends in one of these describes a secret, and holds none.
 constexpr std::string_view describing_words[] = {
-    "FILE",       "PATH",     "DIR",      "HELPER",   "COMMAND", "CMD",      "VAR",       "VARS",
-    "STORE",      "TYPE",     "MODE",     "METHOD",   "NAME",    "TTL",      "MS",        "PROVIDER",
-    "PROVIDERS",  "ENABLED",  "LENGTH",   "LIMIT",    "COUNT",   "BUDGET",   "SIZE",      "FORMAT",
-    "TIMEOUT",    "BINDINGS", "PROCESS",  "REQUIRED", "ISSUER",  "AUDIENCE", "ALGORITHM", "EXPIRY",
-    "EXPIRATION", "IN",       "LIFETIME", "TIME",     "SECONDS", "MINUTES",  "HOURS",     "DAYS",
-    "PREFIX",     "ARN",      "REGION",   "BACKEND",  "SCHEME"};
+    "FILE",       "PATH",     "DIR",     "HELPER",   "COMMAND", "CMD",      "VAR",       "VARS",
+    "STORE",      "TYPE",     "MODE",    "METHOD",   "NAME",    "TTL",      "MS",        "PROVIDER",
+    "PROVIDERS",  "ENABLED",  "LENGTH",  "LIMIT",    "COUNT",   "BUDGET",   "SIZE",      "FORMAT",
+    "TIMEOUT",    "BINDINGS", "PROCESS", "REQUIRED", "ISSUER",  "AUDIENCE", "ALGORITHM", "EXPIRY",
+    "EXPIRATION", "LIFETIME", "TIME",    "SECONDS",  "MINUTES", "HOURS",    "DAYS",      "PREFIX",
+    "ARN",        "REGION",   "SCHEME"};
 constexpr std::string_view secret_name_endings[] = {
     "_AUTH_CONFIG", "_WEBHOOK_URL", "_CONNECTION_STRING", "_SEED_PHRASE",     "AuthIdent",
     "_API_HASH",    "OTLP_HEADERS", "_TRACES_HEADERS",    "_METRICS_HEADERS", "_LOGS_HEADERS"};
@@ -109,7 +109,7 @@ bool describes_a_secret(const Words& words) {
   if (words.size() < 2) return false;
   const bool is_address = words.back() == "URL" || words.back() == "URI" || words.back() == "ENDPOINT";
   const std::string& subject = words[words.size() - 2];
-  return is_among(words.back(), describing_words) ||
+  return is_among(words.back(), describing_words) || subject == "EXPIRES" ||
          (is_address &&
           (subject == "TOKEN" || subject == "AUTHORIZATION" || subject == "VAULT" || subject == "RESET"));
 }

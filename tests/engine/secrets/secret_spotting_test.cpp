@@ -13,10 +13,26 @@ std::string made_up_token(std::string_view prefix) {
 }
 
 TEST(SecretSpotting, KnowsAValueByItsName) {
-  for (const char* name :
-       {"STRIPE_KEY_PROD", "DB_PW", "BW_SESSION", "OP_SESSION_me", "TS_AUTHKEY", "DIRENV_DIFF",
-        "REDIS_PASS_2", "npmAuthIdent", "_auth", "clientSecret", "X-Api-Key", "DB_CREDS", "ADMINPASS",
-        "DBPWD", "ROOTPW", "WIFI_PSK", "BUNDLE_GEMS__EXAMPLE__COM", "OTEL_EXPORTER_OTLP_HEADERS"}) {
+  for (const char* name : {"STRIPE_KEY_PROD",
+                           "DB_PW",
+                           "BW_SESSION",
+                           "OP_SESSION_me",
+                           "TS_AUTHKEY",
+                           "DIRENV_DIFF",
+                           "REDIS_PASS_2",
+                           "npmAuthIdent",
+                           "_auth",
+                           "clientSecret",
+                           "X-Api-Key",
+                           "DB_CREDS",
+                           "ADMINPASS",
+                           "DBPWD",
+                           "ROOTPW",
+                           "WIFI_PSK",
+                           "API_KEY_BACKEND",
+                           "API_KEY_IN",
+                           "BUNDLE_GEMS__EXAMPLE__COM",
+                           "OTEL_EXPORTER_OTLP_HEADERS"}) {
     EXPECT_TRUE(is_named_secret(name, "abc")) << name;
   }
   for (const char* name :
