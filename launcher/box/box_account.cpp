@@ -2,6 +2,8 @@
 
 #include <linux/openat2.h>
 
+#include <algorithm>
+
 #include "launcher/base/location.hpp"
 
 namespace execgate {

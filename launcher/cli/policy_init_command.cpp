@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "engine/policy/policy_edit.hpp"
 #include "engine/policy/policy_keys.hpp"
 #include "engine/policy/presets.hpp"

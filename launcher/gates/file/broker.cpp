@@ -5,6 +5,8 @@
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
+#include <algorithm>
+
 #include "engine/files/temporary_names.hpp"
 #include "engine/wire/url.hpp"
 #include "launcher/base/location.hpp"

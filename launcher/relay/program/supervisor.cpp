@@ -1,5 +1,7 @@
 #include "launcher/relay/program/supervisor.hpp"
 
+#include <algorithm>
+
 #include "launcher/base/descriptor_passing.hpp"
 
 namespace execgate::relay {
