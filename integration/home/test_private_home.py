@@ -50,7 +50,7 @@ def test_npm_installs_a_program_last_on_path(box):
     box.write(box.home / ".npmrc", f"prefix={box.home}/.npm-global\nupdate-notifier=false")
     box.write("tool/package.json", json.dumps({"name": "hello", "version": "1.0.0", "bin": {"hello": "a", "ls": "a"}}))
     box.write("tool/a", "#!/bin/sh\necho hello", 0o755)
-    output(box.run("npm install -g --offline --install-links ./tool"))
+    output(box.run("npm ls -g && npm install -g --offline --install-links ./tool"))
     assert output(box.run("hello; ls")) == "hello\ntool\n"
     assert output(box.run(["hello"])) == "hello\n"
 
@@ -121,3 +121,10 @@ def test_the_user_can_delete_it(box):
 
 def test_zsh_does_not_take_the_user_for_a_new_one(box):
     output(box.run("test -e ~/.zshrc", env={"SHELL": "/usr/bin/zsh"}))
+
+
+@pytest.mark.only(view="private", reason="only it has a /tmp of its own")
+def test_tmux_starts_a_server_of_its_own_from_a_pane_of_the_users(box):
+    need("tmux")
+    pane = {"TMUX": f"/tmp/tmux-{box.home.stat().st_uid}/default,1,0"}
+    assert output(box.run("tmux new -d -s own cat; tmux ls", env=pane)).startswith("own:")

@@ -80,6 +80,14 @@ def test_the_remedy_for_a_host_works_and_a_deny_follows(box):
         assert not shell(CONNECT.format(port))
 
 
+def test_the_ssh_agent_says_that_its_settings_need_a_restart(box):
+    box.env["SSH_AUTH_SOCK"] = str(box.outside / "agent")
+    with socket.create_server(box.env["SSH_AUTH_SOCK"], family=socket.AF_UNIX):
+        Shell(box)
+        assert "restart for ssh's settings" in change(box, "allow", "socket", "$SSH_AUTH_SOCK")
+        assert "restart" not in change(box, "allow", "network", "a.test")
+
+
 def test_a_socket_comes_and_goes(box):
     path = box.outside / "service"
     connect = f"python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"{path}\")'"

@@ -76,6 +76,9 @@ Words LiveFiles::follow(const Policy& before, const Policy& after) {
     each("close", only_in(before.allow_sockets, after.allow_sockets),
          [&](const Entry&) { return show_sockets(after); });
   }
+  if (has_ssh_agent(after, request_.environment) && !has_ssh_agent(before, request_.environment) &&
+      !has_ssh_agent(request_.loaded.policy, request_.environment))
+    left.emplace_back("needs a restart for ssh's settings and known hosts, and to sign commits");
   if (after.file_write.decision != before.file_write.decision)
     left.emplace_back("needs a restart for fileWrite");
   sandbox_.plan.if_enforced = after.if_enforced;

@@ -129,6 +129,11 @@ void plan_temporary_folders(FilePlan& plan, const SetupRequest& request) {
       continue;
     if (path != runtime || !is_within(plan.home, folder.real)) plan.temporary_folders.push_back(folder.real);
   }
+  // In a pane of the user's, tmux starts a server only where $TMUX says, and does not make that folder.
+  if (const std::string tmux = fmt::format("/tmp/tmux-{}", ::geteuid());
+      is_within(request.environment.get("TMUX").value_or(""), tmux) && !plan.rules.may_read(tmux) &&
+      std::ranges::count(plan.temporary_folders, "/tmp") > 0)
+    plan.temporary_folders.push_back(tmux);
   plan.temporary_folders.insert(plan.temporary_folders.end(), {"/dev/pts", "/dev/mqueue"});
   if (request.options.has_many_users()) plan.temporary_folders.emplace_back("/run");
 }

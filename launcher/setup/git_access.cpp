@@ -92,6 +92,13 @@ Words linked_git_folders(const std::string& workspace) {
   return {};
 }
 
+bool has_ssh_agent(const Policy& policy, const Environment& environment) {
+  const std::string socket(environment.get("SSH_AUTH_SOCK").value_or(""));
+  return socket.starts_with('/') && std::ranges::any_of(policy.allow_sockets, [&](const Entry& entry) {
+           return entry.text.starts_with('/') && is_within(locate(socket).real, locate(entry.text).real);
+         });
+}
+
 bool show_other_worktrees(FilePlan& plan) {
   const std::string top = plan.machine == Machine::own ? top_of_checkout(plan) : "";
   if (top.empty()) return false;

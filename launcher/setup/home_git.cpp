@@ -3,20 +3,13 @@
 #include "engine/settings/settings_filter.hpp"
 #include "engine/wire/url.hpp"
 #include "launcher/setup/agent_programs.hpp"
+#include "launcher/setup/git_access.hpp"
 #include "launcher/setup/home_setup.hpp"
 
 namespace execgate {
 namespace {
 
 constexpr int max_included_files = 64;
-
-bool has_ssh_agent(const SetupRequest& request) {
-  const std::string socket(request.environment.get("SSH_AUTH_SOCK").value_or(""));
-  return socket.starts_with('/') &&
-         std::ranges::any_of(request.loaded.policy.allow_sockets, [&](const Entry& entry) {
-           return entry.text.starts_with('/') && is_within(locate(socket).real, locate(entry.text).real);
-         });
-}
 
 // Gives the path of a key's public half, if there is one.
 std::string grant_public_key(HomeSetup& home, std::string_view key) {
@@ -144,7 +137,7 @@ class GitSettingsCopier {
 }  // namespace
 
 Result<> carry_git_settings(HomeSetup& home) {
-  const bool has_agent = has_ssh_agent(home.request);
+  const bool has_agent = has_ssh_agent(home.request.loaded.policy, home.request.environment);
   const std::string ssh_settings = has_agent ? TRY(carry_ssh_settings(home)) : "";
   GitSettingsCopier copier(home, has_agent);
   const HomePlace global = home.file_place("$GIT_CONFIG_GLOBAL");

@@ -134,6 +134,7 @@ Result<> carry_tool_settings(HomeSetup& home) {
     if (file.path != home_places::pnpm_settings.path) TRY(carrier.carry(file, home.file_place(file.path)));
   }
   const std::string prefix(home_places::install_prefix);
+  TRY(home.folder.make_folder(prefix + "/lib"));  // or `npm ls -g` fails
   TRY(carrier.carry({"", ".npmrc", "", home_places::npm_folders},
                     {npm_global_settings(home), prefix + "/etc/npmrc"},
                     Environment({"prefix=" + home.inside(prefix)})));
