@@ -2,6 +2,7 @@
 import shutil
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks.measure import compare, output_of, seconds
 from boxes.box_images import Boxes, archive, give_tun_device, small_system
@@ -17,7 +18,8 @@ def work_in_a_box(box: Sandbox) -> None:
     for program in (box.tools / "spawn_many", "/bin/busybox"):
         shutil.copy(program, box.ws)
     output_of(box, ["sh", "-c", "tar cf files.tar -C /usr include; tar xf files.tar"])
-    wrappers = {"bare": [], "private view": [box.binary, "run", "--"], "box": [box.binary, "run", "--box", "dev", "--"]}
+    wrappers: dict[str, list[Any]] = {"bare": [], "private view": [box.binary, "run", "--"],
+                                      "box": [box.binary, "run", "--box", "dev", "--"]}
     for title, count, command in (("A spawn", 300, ["true"]), ("grep -r", 2, ["grep", "-rLF", "", "include"]),
                                   ("tar x", 1, ["tar", "xf", "files.tar"])):
         work = ["./spawn_many", str(count), "1", "0", "./busybox", *command]
