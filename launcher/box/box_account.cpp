@@ -3,6 +3,7 @@
 #include <linux/openat2.h>
 
 #include <algorithm>
+#include <array>
 
 #include "launcher/base/location.hpp"
 

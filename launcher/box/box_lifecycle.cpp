@@ -3,6 +3,8 @@
 #include <sys/file.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+
 #include "engine/base/json_document.hpp"
 #include "launcher/base/location.hpp"
 #include "launcher/base/temporary_folder.hpp"

@@ -3,8 +3,9 @@
 #include <getopt.h>
 #include <grp.h>
 
-#include <algorithm>
+#include <cctype>
 #include <cstdlib>
+#include <cstring>
 
 #include "launcher/base/io.hpp"
 #include "launcher/state/accounts.hpp"

@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
+
 #include "launcher/base/descriptor_passing.hpp"
 #include "launcher/base/temporary_folder.hpp"
 #include "launcher/box/engine/engine_cell.hpp"
