@@ -131,7 +131,7 @@ Result<Fd> Mounter::make_tree(const Mount& mount) {
       const Fd above = TRY(open_target(mount, mount.target, true));
       // An earlier sandbox may have closed the way to the workspace.
       if (mount.makes_target && (TRY(status_of(above.get())).st_mode & S_IXUSR) == 0)
-        ::fchmodat(above.get(), ".", 0755, 0);
+        std::ignore = ::fchmodat(above.get(), ".", 0755, 0);
       return copy_tree(above, 0);
     }
     case tmpfs:
