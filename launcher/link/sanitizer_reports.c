@@ -24,3 +24,12 @@ __attribute__((no_sanitize("address", "thread", "undefined"))) void __sanitizer_
   syscall(SYS_write, file, text, end - text);
   syscall(SYS_close, file);
 }
+
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+// ThreadSanitizer's fork starts a thread in the child, which then cannot join a user namespace.
+pid_t fork(void) {
+  return _Fork();
+}
+#endif
+#endif
