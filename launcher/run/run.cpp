@@ -183,9 +183,9 @@ class Run {
         [this](const std::string& path) { return sandbox_->may_write(path); },
         request_.box != nullptr ? view() : View::own());
     judge_->hide([this](const std::string& path) { return sandbox_->hides(path); });
-    execs_ = backend_->guard_execs(services, *judge_);
     if (namespaces_) TRY(namespaces_->finish_mounting());
     files_ = TRY(FileGate::create(services, request_, *sandbox_, view()));
+    execs_ = backend_->guard_execs(services, *judge_);
     return {};
   }
 
