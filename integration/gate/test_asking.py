@@ -209,8 +209,8 @@ def test_no_process_inside_can_answer_its_own_run_or_another(box):
 
 
 def test_the_control_path_is_never_taken_from_a_live_run_or_a_file(box):
-    first = box.start("read", stdin=subprocess.PIPE)
-    box.approver()
+    first = box.start("echo ready; read", stdin=subprocess.PIPE)
+    assert first.stdout.readline() == "ready\n"
     assert box.run("touch marker").returncode == 125
     first.kill()
     first.wait()
