@@ -6,7 +6,7 @@ from typing import Any
 from benchmarks.measure import compare, output_of
 from harness import Sandbox
 
-FILES, ROUNDS = 28_700, 5
+FILES, ROUNDS = 28_700, 9
 HIDE = {"default": "allow", "filesystem": {"hide": [".env"]}}
 ASK = {"default": "allow", "capabilities": {"fileWrite": "ask"}}
 
@@ -38,7 +38,8 @@ def measure(box: Sandbox, title: str, command: str, target: str = "", before: st
                   "shared view": partial(confined, box, command, None, "--view", "shared")}
     for name, policy in (("private view", None), ("fileWrite: ask, approved for the run", ASK), ("hide", HIDE)):
         contenders[name] = partial(confined, box, command, policy)
-    contenders["each open handed over, no policy"] = partial(bare, box, command, box.tools / "bare_gate", "--opens")
+    for name, flag in (("seccomp and Landlock alone", "--landlock"), ("each open handed over, no policy", "--opens")):
+        contenders[name] = partial(bare, box, command, box.tools / "bare_gate", flag)
     compare(title, "ms", {name: partial(sample, run) for name, run in contenders.items()}, ROUNDS, target)
 
 

@@ -67,13 +67,14 @@ def growth(box: Sandbox) -> None:
 
 
 def under_an_agent(box: Sandbox, files: int) -> None:
-    def session(snapshots: str) -> float:
+    def session(wrapper: list[str]) -> float:
         with MockModel(box.ws) as model:
             model.commands = [f"{form.format(f'0/0/{n}')} # {n}" for n in range(5) for form in COMMANDS]
-            return seconds(box, run_argv(box, snapshots, *set_up("claude", box, model)))
+            return seconds(box, [*wrapper, *set_up("claude", box, model)])
 
+    wrappers = {"bare": [], "snapshots off": run_argv(box, "off"), "snapshots on": run_argv(box, "on")}
     compare(f"Claude Code running 50 commands, 10 of them destructive, among {files:,} files", "s",
-            {f"snapshots {when}": partial(session, when) for when in ("off", "on")}, ROUNDS, "at most 1.05x")
+            {name: partial(session, wrapper) for name, wrapper in wrappers.items()}, 9, "at most 1.05x")
 
 
 def run(box: Sandbox) -> None:

@@ -1,9 +1,11 @@
 // The kernel's floor for a verified and audited exec: makes the system calls that this takes, and judges
-// nothing. With --opens, also for an open that is done in the caller's stead.
-// usage: bare_gate [--opens] PROGRAM [ARGUMENT...]
+// nothing. With --opens, also for an open that is done in the caller's stead. With --landlock, also for one
+// that Landlock allows.
+// usage: bare_gate [--opens | --landlock] PROGRAM [ARGUMENT...]
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
@@ -90,13 +92,25 @@ static int trap_calls(bool opens) {
   return listener;
 }
 
+static bool enter_landlock(void) {
+  const __u64 rights = (LANDLOCK_ACCESS_FS_REFER << 1U) - 1;
+  const long rules = syscall(SYS_landlock_create_ruleset, &rights, sizeof rights, 0);
+  const char* granted[] = {".", "/"};
+  for (size_t i = 0; i < 2; ++i) {
+    const struct landlock_path_beneath_attr rule = {rights, open(granted[i], O_PATH | O_CLOEXEC)};
+    if (syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0) return false;
+  }
+  return syscall(SYS_landlock_restrict_self, rules, 0) == 0;
+}
+
 int main(int argc, char** argv) {
   sigset_t child_changed;
   sigemptyset(&child_changed);
   sigaddset(&child_changed, SIGCHLD);
   sigprocmask(SIG_BLOCK, &child_changed, NULL);
   const bool opens = argc > 1 && strcmp(argv[1], "--opens") == 0;
-  char** command = argv + (opens ? 2 : 1);
+  const bool landlock = argc > 1 && strcmp(argv[1], "--landlock") == 0;
+  char** command = argv + (opens || landlock ? 2 : 1);
   if (*command == NULL) return 2;
   // The child shares this process's descriptors, and so its listener, until its exec.
   const int log = open(".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
@@ -106,7 +120,8 @@ int main(int argc, char** argv) {
   if (root == 0) {
     const int listener = trap_calls(opens);
     sigprocmask(SIG_UNBLOCK, &child_changed, NULL);
-    _exit(write(ready[1], &listener, sizeof listener) < 0 || execvp(command[0], command));
+    _exit(write(ready[1], &listener, sizeof listener) < 0 || (landlock && !enter_landlock()) ||
+          execvp(command[0], command));
   }
   struct pollfd waits[] = {{-1, POLLIN, 0}, {signalfd(-1, &child_changed, SFD_CLOEXEC), POLLIN, 0}};
   if (read(ready[0], &waits[0].fd, sizeof(int)) < 0 || waits[0].fd < 0) return 2;
