@@ -7,6 +7,7 @@ import pytest
 
 from agents.mock_model import MockModel
 from agents.real_agents import set_up
+from harness import need_node
 from tanstack.project import script_runner
 
 CHAT = """
@@ -47,6 +48,7 @@ def installed(request):
 
 @pytest.fixture
 def node(box, installed):
+    need_node(20)  # for TanStack's tool bridge
     run = script_runner(box, installed)
     return lambda script: run(CHAT + script)
 
