@@ -8,7 +8,7 @@ import pytest
 from agents.mock_model import MockModel
 from agents.real_agents import make_project, set_up
 from boxes.box_images import OPEN, Boxes, archive, debian_system, give_tun_device, package, small_system
-from harness import HOME_SECRET, USER, wait_for
+from harness import HOME_SECRET, USER, needs_release_build, wait_for
 from machine import mount
 
 pytestmark = pytest.mark.only(setting="laptop", reason="a box is always a private view")
@@ -126,6 +126,7 @@ def test_removing_a_box_runs_none_of_its_files_and_keeps_its_other_repositories(
     assert "~/project" in box.execgate("box", "rm", "dev").stderr
 
 
+@needs_release_build
 def test_an_image_without_sudo_gets_one_and_its_work_does_not_lie_in_tmp(box, boxes):
     root = box.outside / "bare"
     small_system(root, "sh bash cat id touch")

@@ -1,7 +1,6 @@
 """A pid that is freed and taken again carries nothing over. Each test steers the pids of a namespace of its own."""
 import contextlib
 import ctypes
-import itertools
 import os
 import signal
 import subprocess
@@ -203,23 +202,27 @@ def test_a_grant_does_not_pass_to_the_next_owner_of_the_pid(box):
 def test_a_caller_may_give_way_to_an_outsider_at_any_step_of_its_call(box, line):
     @in_pid_namespace
     def _():
-        forker, harmed = Forker(box), []
+        forker, harmed, steps = Forker(box), [], 0
         forker.start(line)  # later calls find the supervisor's caches filled
         forker.status()
-        for steps in itertools.count(1):
-            caller = forker.fork(line)
+        while True:
+            caller, outsider = forker.fork(line), None
             with stepping(forker.run.pid) as next_call:
                 os.kill(caller, signal.SIGUSR1)
-                while next_call()[1] != NOTIF_RECV:
+                while (request := next_call()[1]) not in (NOTIF_RECV, NOTIF_SEND):
                     pass
-                answered = any(next_call()[1] == NOTIF_SEND for _ in range(steps))
-                # A traced process keeps its pid until its tracer has seen it die.
-                if answered or "TracerPid:\t0" not in Path(f"/proc/{caller}/status").read_text():
-                    break
-                forker.kill(caller)
-                outsider = Outsider(caller)
-            forker.start("pass")  # its socket is served after the dead caller's call
-            if not outsider.is_unharmed():
-                harmed.append(steps)
+                # Where the supervisor was held while busy, its other thread has received the call.
+                if request == NOTIF_RECV:
+                    steps += 1
+                    answered = any(next_call()[1] == NOTIF_SEND for _ in range(steps))
+                    # A traced process keeps its pid until its tracer has seen it die.
+                    if answered or "TracerPid:\t0" not in Path(f"/proc/{caller}/status").read_text():
+                        break
+                    forker.kill(caller)
+                    outsider = Outsider(caller)
+            if outsider:
+                forker.start("pass")  # its socket is served after the dead caller's call
+                if not outsider.is_unharmed():
+                    harmed.append(steps)
             forker.status()
         assert steps > 1 and harmed == [], f"harmed at {harmed} of {steps}"
