@@ -31,5 +31,10 @@ __attribute__((no_sanitize("address", "thread", "undefined"))) void __sanitizer_
 pid_t fork(void) {
   return _Fork();
 }
+// It takes every clone for a fork, and fails where the child shares its memory.
+int __clone(int (*start)(void*), void* stack, int flags, void* argument, ...);
+int clone(int (*start)(void*), void* stack, int flags, void* argument, ...) {
+  return __clone(start, stack, flags, argument);
+}
 #endif
 #endif
