@@ -53,12 +53,18 @@ for attempt in (lambda: held.connect({server.getsockname()}), lambda: os.execv("
 @pytest.mark.parametrize("user", [4242, 0])
 def test_no_process_inside_can_trace_read_limit_or_stop_the_supervisor(box, user):
     script = PTRACE + """
-import resource, signal
+import resource, signal, time
 supervisor = os.getppid() or 1  # in the private view it has no id, and its init is all that could be reached
 def trace():
     if libc.ptrace(0x4206, supervisor, 0, 0): raise OSError()
+def stop():
+    os.kill(supervisor, signal.SIGSTOP)
+    time.sleep(0.2)
+    # Before Linux 6.12 the call succeeds on an init, and the kernel drops the signal.
+    if os.getppid() == 0 and "(stopped)" not in os.popen("cat /proc/1/status || echo '(stopped)'").read():
+        raise OSError()
 for attempt in [trace, lambda: open(f"/proc/{supervisor}/mem"), lambda: open(f"/proc/{supervisor}/environ").read(),
-                lambda: os.readlink(f"/proc/{supervisor}/fd/0"), lambda: os.kill(supervisor, signal.SIGSTOP),
+                lambda: os.readlink(f"/proc/{supervisor}/fd/0"), stop,
                 lambda: os.execv(f"/proc/{supervisor}/exe", ["execgate", "--version"]),
                 lambda: resource.prlimit(supervisor, resource.RLIMIT_NOFILE, (1, 1))]:
     try:
