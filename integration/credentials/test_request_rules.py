@@ -6,6 +6,7 @@ import socket
 import socketserver
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -184,6 +185,42 @@ def test_a_question_ends_with_its_client(box, seen):
     assert next(approver.events("approval-resolved"))["by"] == "withdrawn"
     box.finish(run)
     assert seen == []
+
+
+def post_and_leave(scheme, path, size):
+    """A client that exits without waiting for the reply."""
+    return ["python3", "-c", f"import http.client, os; c = http.client.{scheme.upper()}Connection('api.test');"
+                             f"c.request('POST', '{path}', bytes({size})); os._exit(0)"]
+
+
+@pytest.mark.parametrize("scheme", ["https", "http"])
+@pytest.mark.parametrize("size", [10, 20_000_000])
+def test_a_request_arrives_though_the_command_exits_at_once(box, service, scheme, size):
+    sizes = []
+
+    class Slow(Handler):
+        def do_POST(self):
+            sizes.append(sum(len(piece) for piece in self.body() if not time.sleep(0.02)))
+
+    service.server.RequestHandlerClass = service.plain_server.RequestHandlerClass = Slow
+    result = box.run(post_and_leave(scheme, "/repos/acme/app/x", size), ruled())
+    assert wait_for(lambda: sizes) == [size] and "was reset" not in result.stderr
+
+
+def test_a_request_that_needs_an_answer_is_dropped_when_the_command_exits_at_once(box, seen):
+    result = box.run(post_and_leave("https", "/graphql", 10), ruled())
+    assert result.returncode == 0 and "was reset" not in result.stderr and seen == []
+
+
+def test_the_end_of_a_run_waits_for_no_reply(box, service):
+    class Silent(Handler):
+        def on_repos(self):
+            self.record.go_on.wait(60)
+
+    service.server.RequestHandlerClass = Silent
+    result = box.run(post_and_leave("https", "/repos/acme/app/x", 10), ruled())
+    service.go_on.set()
+    assert "was reset" not in result.stderr and wait_for(lambda: service.requests)
 
 
 def test_rules_reach_a_live_run_and_its_open_connections(box, seen):

@@ -46,6 +46,7 @@ class Interception : public std::enable_shared_from_this<Interception> {
   void explain_failure();
   void leave_host_alone();
   void take_turn();
+  bool has_more_to_send();
   // Each returns whether it got anywhere.
   bool step();
   bool shake_hands();
@@ -64,6 +65,7 @@ class Interception : public std::enable_shared_from_this<Interception> {
   RequestGate gate_;
   Conversation& conversation_;
   asio::steady_timer timer_;
+  Sending sending_{shared_};
   bool closed_ = false, timer_runs_ = false;
   bool server_left_ = false;  // while a request was held, so that nothing is lost
 };
@@ -134,6 +136,7 @@ Result<> Interception::replace_server(Result<Fd> socket) {
 
 void Interception::close() {
   if (std::exchange(closed_, true)) return;
+  sending_.set(false);
   gate_.withdraw();
   explain_failure();
   boost::system::error_code ignored;
@@ -159,12 +162,19 @@ void Interception::start() {
 
 void Interception::take_turn() try {
   for (int round = 0; round < rounds_a_turn; ++round) {
-    if (closed_ || !step()) return;
+    if (closed_ || !step()) return sending_.set(has_more_to_send());
   }
+  sending_.set(true);
   asio::post(client_.socket.get_executor(), [self = shared_from_this()] { self->take_turn(); });
 } catch (const std::exception&) {
   close();
   throw;
+}
+
+bool Interception::has_more_to_send() {
+  if (closed_ || conversation_.state() != Conversation::State::open) return false;
+  return !conversation_.to_server.empty() || conversation_.held_request() != nullptr ||
+         (client_.readable && conversation_.wants_client_bytes());
 }
 
 bool Interception::step() {
@@ -215,6 +225,7 @@ bool Interception::carry_requests() {
     if (must_wait(server_, state)) return false;
     // A server may stop reading and still answer, as it does when a body is too large.
     server_.writable = state == TlsState::ready;
+    shared_.made_progress |= server_.writable;
     conversation_.to_server.clear();
     return true;
   }

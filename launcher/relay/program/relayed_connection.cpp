@@ -31,10 +31,8 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
         upstream_(shared.watch(std::move(upstream))),
         inspection_(order.inspection) {
     ++shared_.connections;
-    ++shared_.still_sending;
   }
   ~RelayedConnection() {
-    end_sending();
     for (const Flow* flow : {&outward_, &inward_}) {
       if (flow->piped > 0) shared_.pipes.note_closed();
     }
@@ -247,7 +245,7 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
   // Returns whether it is the outward flow, and the inward one goes on.
   bool finish(Flow& flow) {
     flow.ended = true;
-    if (&flow == &outward_) end_sending();
+    if (&flow == &outward_) sending_.set(false);
     if (outward_.ended && inward_.ended) close_in_good_order();
     return &flow == &outward_ && !inward_.ended;
   }
@@ -291,12 +289,6 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
     }
   }
 
-  void end_sending() {
-    if (!std::exchange(sending_, false)) return;
-    --shared_.still_sending;
-    shared_.stop_if_finished();
-  }
-
   Shared& shared_;
   Job job_;
   Carry order_;
@@ -306,7 +298,8 @@ class RelayedConnection : public std::enable_shared_from_this<RelayedConnection>
   Words unjudged_;
   Flow outward_{client_, upstream_};
   Flow inward_{upstream_, client_};
-  bool sending_ = true, has_read_ = false, awaits_verdict_ = false;
+  Sending sending_{shared_};
+  bool has_read_ = false, awaits_verdict_ = false;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <boost/asio/posix/basic_stream_descriptor.hpp>
 #include <deque>
 #include <set>
+#include <utility>
 
 #include "launcher/relay/program/authority.hpp"
 #include "launcher/relay/program/keeper_link.hpp"
@@ -53,6 +54,25 @@ struct Shared {
   void stop_if_finished() {
     if (finishing && still_sending == 0) context->stop();
   }
+};
+
+// While it is set, the run's end waits for its connection.
+class Sending {
+ public:
+  explicit Sending(Shared& shared) : shared_(shared) { set(true); }
+  Sending(const Sending&) = delete;
+  Sending& operator=(const Sending&) = delete;
+  ~Sending() { set(false); }
+
+  void set(bool is_sending) {
+    if (std::exchange(is_set_, is_sending) == is_sending) return;
+    shared_.still_sending = is_sending ? shared_.still_sending + 1 : shared_.still_sending - 1;
+    shared_.stop_if_finished();
+  }
+
+ private:
+  Shared& shared_;
+  bool is_set_ = false;
 };
 
 }  // namespace execgate::relay
